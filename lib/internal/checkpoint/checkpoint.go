@@ -1,0 +1,85 @@
+// Package checkpoint is the file that cep-merge writes and cep-gen resumes
+// from: all that a pipeline needs to finish its output as an unbroken run would.
+package checkpoint
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/cep/cep/lib/event"
+)
+
+// Version is the format that this build writes, and the latest that it reads.
+const Version = 1
+
+const format = "cep-checkpoint"
+
+// File is a checkpoint's content.
+type File struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+
+	Input    string     `json:"input"`     // the event stream's Header.Input
+	Reread   event.Mark `json:"reread"`    // where the source starts again; without a Position, at its start
+	OpenFrom uint64     `json:"open_from"` // for the resumed stream's Header.OpenFrom
+
+	Rules   string      `json:"rules"`   // a digest of the rules
+	Through event.Point `json:"through"` // every match decided up to here is in the output
+	State   [][]byte    `json:"state"`   // by rule: what the merger remembers of its partitions
+	Matches []uint64    `json:"matches"` // by rule
+	Output  []byte      `json:"output"`  // the sink's own record of what is safely written
+
+	Counts   map[string]uint64 `json:"counts,omitempty"`
+	Finished bool              `json:"finished,omitempty"` // the input ended, and the output is whole
+}
+
+// Load reads a checkpoint. It returns nil if there is no such file, so that
+// one command line serves both the first run and every later one.
+func Load(path string) (*File, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	f := new(File)
+	switch err := json.Unmarshal(data, f); {
+	case f.Format != format:
+		return nil, fmt.Errorf("%s: not a checkpoint; cep-merge --checkpoint writes one", path)
+	case f.Version > Version:
+		return nil, fmt.Errorf("%s: the checkpoint has format version %d, and this release reads up to version %d; upgrade cep", path, f.Version, Version)
+	case err != nil:
+		return nil, fmt.Errorf("%s: damaged checkpoint: %w", path, err)
+	}
+	return f, nil
+}
+
+// Save replaces the file at path, atomically and durably.
+func (f File) Save(path string) error {
+	f.Format, f.Version = format, Version
+	data, err := json.MarshalIndent(f, "", " ")
+	if err != nil {
+		return err
+	}
+	draft, err := os.Create(path + ".new")
+	if err != nil {
+		return err
+	}
+	_, err = draft.Write(append(data, '\n'))
+	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), path)
+	}
+	if err != nil {
+		os.Remove(draft.Name())
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

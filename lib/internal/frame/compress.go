@@ -1,0 +1,112 @@
+package frame
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/cep/cep/lib/internal/pack"
+)
+
+// Compression names a codec, and the frame that wraps another with it.
+type Compression string
+
+// The codecs.
+const (
+	None Compression = ""
+	S2   Compression = "s2"
+	Zstd Compression = "zstd"
+)
+
+// worthCompressing is the size below which a frame tends to grow.
+const worthCompressing = 256
+
+// The options are constant and valid, so neither constructor can fail.
+var (
+	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest))
+		return e
+	})
+	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxSize))
+		return d
+	})
+)
+
+// Wrap returns whole frames with each one compressed, where that makes it smaller.
+func (c Compression) Wrap(frames []byte) []byte {
+	if c == None {
+		return frames
+	}
+	var out []byte
+	for len(frames) > 0 {
+		size := 4 + int(binary.BigEndian.Uint32(frames))
+		out = c.wrapOne(out, frames[:size])
+		frames = frames[size:]
+	}
+	return out
+}
+
+func (c Compression) wrapOne(out, plain []byte) []byte {
+	if len(plain) < worthCompressing {
+		return append(out, plain...)
+	}
+	var packed []byte
+	if c == S2 {
+		packed = s2.Encode(nil, plain[4:])
+	} else {
+		packed = zstdEncoder().EncodeAll(plain[4:], nil)
+	}
+	wrapped := pack.AppendBytes(Begin(out, string(c)), packed)
+	if len(wrapped)-len(out) >= len(plain) {
+		return append(out, plain...)
+	}
+	Seal(wrapped[len(out):])
+	return wrapped
+}
+
+func (c Compression) unwrap(body string) ([]byte, error) {
+	cursor := pack.Cursor{Rest: body}
+	packed := []byte(cursor.Bytes())
+	if err := cursor.Finish(); err != nil {
+		return nil, err
+	}
+	if c == Zstd {
+		return zstdDecoder().DecodeAll(packed, nil)
+	}
+	if size, err := s2.DecodedLen(packed); err == nil && size > MaxSize {
+		return nil, fmt.Errorf("it would unpack to %d bytes, over the limit of %d MiB", size, MaxSize>>20)
+	}
+	return s2.Decode(nil, packed)
+}
+
+// Unpack returns the content of a gzip, zstd or s2 file, known by its first
+// bytes, or else r itself. It waits for no more input than it needs to tell.
+func Unpack(r *bufio.Reader) (io.Reader, error) {
+	switch {
+	case startsWith(r, "\x1f\x8b"):
+		return gzip.NewReader(r)
+	case startsWith(r, "\x28\xb5\x2f\xfd"):
+		// 128 MiB is the largest window that the zstd command accepts by default.
+		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(128<<20))
+	case startsWith(r, "\xff\x06\x00\x00"):
+		return s2.NewReader(r), nil
+	}
+	return r, nil
+}
+
+func startsWith(r *bufio.Reader, magic string) bool {
+	for n := 1; n <= len(magic); n++ {
+		if have, _ := r.Peek(n); !bytes.Equal(have, []byte(magic[:n])) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,130 @@
+// Package frame is the envelope of every stream: a 4-byte big-endian length,
+// then one msgpack value, the pair [name, body]. It checks sizes, depth, the
+// format's version and the stream's kind, and knows nothing of what bodies mean.
+package frame
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"strings"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/cep/cep/lib/internal/pack"
+)
+
+// Version is the stream format that this build writes, and the latest that it reads.
+const Version = 1
+
+// MaxSize bounds a frame, before and after compression.
+const MaxSize = 64 << 20
+
+// Kind says what a stream carries.
+type Kind string
+
+// The kinds of stream.
+const (
+	Events  Kind = "events"
+	Lane    Kind = "lane"
+	Results Kind = "results"
+	Trace   Kind = "trace"
+)
+
+// The frames that every kind of stream has.
+const (
+	Head    = "cep"     // first: the version, the kind, and the kind's own keys
+	End     = "end"     // last: the input ended
+	Stopped = "stopped" // last: the run was interrupted, and the input has not ended
+)
+
+// optional starts the name of a frame or key that a reader may pass over.
+const optional = "?"
+
+// Frame is one message. Its Body is still encoded, and not yet checked.
+type Frame struct {
+	Name string
+	Body string
+}
+
+// Last reports whether the frame ends its stream.
+func (f Frame) Last() bool { return f.Name == End || f.Name == Stopped }
+
+// Unknown is the error for a frame that its reader has no use for.
+func (f Frame) Unknown() error {
+	return fmt.Errorf("unknown frame %.40q; was the stream written by a later release?", f.Name)
+}
+
+// Decode reads a body that is a map into the struct at v, by its json tags.
+// It refuses keys that v lacks, unless they are marked optional.
+func (f Frame) Decode(v any) error {
+	// The library trusts lengths and depth, so the cursor walks them first.
+	c := pack.Cursor{Rest: f.Body}
+	var pairs []byte
+	kept := 0
+	for n := c.Map(); n > 0 && c.Err == nil; n-- {
+		if key, value := c.Text(), c.Raw(); !strings.HasPrefix(key, optional) {
+			pairs = append(pack.AppendText(pairs, key), value...)
+			kept++
+		}
+	}
+	err := c.Finish()
+	if err == nil {
+		decoder := msgpack.NewDecoder(bytes.NewReader(append(pack.AppendMap(nil, kept), pairs...)))
+		decoder.SetCustomStructTag("json")
+		decoder.DisallowUnknownFields(true)
+		err = decoder.Decode(v)
+	}
+	if err != nil {
+		return fmt.Errorf("bad %.40q frame: %w", f.Name, err)
+	}
+	return nil
+}
+
+// Preamble is what every head frame holds. Each kind's header embeds it.
+type Preamble struct {
+	Version int  `json:"version"`
+	Kind    Kind `json:"kind"`
+}
+
+// NewPreamble returns the preamble that this build writes.
+func NewPreamble(kind Kind) Preamble { return Preamble{Version: Version, Kind: kind} }
+
+// Begin appends the start of a frame. The caller appends one msgpack value,
+// and then calls Seal on the bytes from the frame's start.
+func Begin(b []byte, name string) []byte {
+	return pack.AppendText(append(b, 0, 0, 0, 0, 0x92), name)
+}
+
+// Seal fills in the length of the one frame that b holds.
+func Seal(b []byte) { binary.BigEndian.PutUint32(b, uint32(len(b)-4)) }
+
+// Append appends a frame whose body is the struct v.
+func Append(b []byte, name string, v any) []byte {
+	out := bytes.NewBuffer(Begin(b, name))
+	encoder := msgpack.NewEncoder(out)
+	encoder.SetCustomStructTag("json")
+	encoder.SetSortMapKeys(true)
+	encoder.UseCompactInts(true)
+	if err := encoder.Encode(v); err != nil {
+		panic(err) // only a type that msgpack lacks can fail, never the data
+	}
+	Seal(out.Bytes()[len(b):])
+	return out.Bytes()
+}
+
+// AppendRows appends a frame whose body is an array of n values, already encoded.
+func AppendRows(b []byte, name string, n int, rows []byte) []byte {
+	start := len(b)
+	b = append(pack.AppendArray(Begin(b, name), n), rows...)
+	Seal(b[start:])
+	return b
+}
+
+// AppendTo appends a frame that was read, unchanged.
+func (f Frame) AppendTo(b []byte) []byte {
+	start := len(b)
+	b = append(Begin(b, f.Name), f.Body...)
+	Seal(b[start:])
+	return b
+}
