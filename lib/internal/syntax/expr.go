@@ -1,0 +1,158 @@
+package syntax
+
+import "github.com/cep/cep/lib/event"
+
+// Expr is an expression: a pointer to one of the types in this file.
+// Parentheses leave no node, and the negated forms (IS NOT NULL, NOT IN,
+// NOT BETWEEN, NOT LIKE) are a Unary "NOT" around the plain one.
+type Expr interface {
+	Pos() Position
+}
+
+// Literal is NULL, a boolean, a number with its sign, text or a duration.
+// TIMESTAMP '…' and DATE '…' are a Cast of text.
+type Literal struct {
+	Position
+	Value event.Value
+}
+
+// Field is a dotted name such as price, a.price or a.source.ip. Whether its
+// first part is a step, a LET or a field is not the parser's to say.
+type Field struct {
+	Position
+	Path []Name
+}
+
+// Star is the * or x.* in a call. It is only ever a Call's sole argument.
+type Star struct {
+	Position
+	Qualifier Name // or the zero Name
+}
+
+// Index is Of[Index].
+type Index struct {
+	Position
+	Of, Index Expr
+}
+
+// Member is Of.Name, where Of is not a Field: items[1].price.
+type Member struct {
+	Position
+	Of   Expr
+	Name Name
+}
+
+// Unary applies "-", "+", "NOT" or "IS NULL".
+type Unary struct {
+	Position
+	Op      string
+	Operand Expr
+}
+
+// Binary applies one of = != < <= > >= + - * / % || AND OR LIKE ILIKE; <> is
+// spelled !=. Its Position is the operator's.
+type Binary struct {
+	Position
+	Op          string
+	Left, Right Expr
+}
+
+// In is Operand IN (List).
+type In struct {
+	Position
+	Operand Expr
+	List    []Expr
+}
+
+// Between is Operand BETWEEN Low AND High.
+type Between struct {
+	Position
+	Operand, Low, High Expr
+}
+
+// Case is a CASE expression. Operand and Else may be nil.
+type Case struct {
+	Position
+	Operand Expr
+	Whens   []When
+	Else    Expr
+}
+
+// When is one branch of a Case.
+type When struct {
+	Test, Result Expr
+}
+
+// Cast is CAST(Operand AS Type(Sizes)). DOUBLE PRECISION is spelled DOUBLE.
+type Cast struct {
+	Position
+	Operand Expr
+	Type    Name
+	Sizes   []int // the 7 of varchar(7)
+}
+
+// Scope is the word before a call.
+type Scope uint8
+
+// The scopes of a call.
+const (
+	ScopeDefault Scope = iota
+	ScopeRunning
+	ScopeFinal
+)
+
+// Call is any call: a function, an aggregate, or FIRST, LAST, PREV, NEXT, CLASSIFIER or MATCH_NUMBER.
+type Call struct {
+	Position
+	Name     Name
+	Args     []Expr
+	Distinct bool
+	Scope    Scope
+}
+
+// Children returns the expressions directly inside e, in the order of the text.
+func Children(e Expr) []Expr {
+	switch e := e.(type) {
+	case *Index:
+		return []Expr{e.Of, e.Index}
+	case *Member:
+		return []Expr{e.Of}
+	case *Unary:
+		return []Expr{e.Operand}
+	case *Binary:
+		return []Expr{e.Left, e.Right}
+	case *In:
+		return append([]Expr{e.Operand}, e.List...)
+	case *Between:
+		return []Expr{e.Operand, e.Low, e.High}
+	case *Case:
+		return e.children()
+	case *Cast:
+		return []Expr{e.Operand}
+	case *Call:
+		return e.Args
+	}
+	return nil
+}
+
+func (c *Case) children() (all []Expr) {
+	if c.Operand != nil {
+		all = append(all, c.Operand)
+	}
+	for _, when := range c.Whens {
+		all = append(all, when.Test, when.Result)
+	}
+	if c.Else != nil {
+		all = append(all, c.Else)
+	}
+	return all
+}
+
+// Walk calls visit for e, if it is not nil, and for what is inside each expression for which visit returns true.
+func Walk(e Expr, visit func(Expr) bool) {
+	if e != nil && visit(e) {
+		for _, child := range Children(e) {
+			Walk(child, visit)
+		}
+	}
+}
