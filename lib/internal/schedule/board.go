@@ -1,0 +1,152 @@
+package schedule
+
+import (
+	"slices"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+)
+
+// Board is where the open windows are. The splitter changes it, and policies read it.
+type Board struct {
+	Rules     []Rule
+	Instances []Instance
+	TwoWay    bool    // instances send feedback, and windows can move
+	Speed     float64 // of a paced source: stream time over clock time. Else 0, and an event is due when it is read
+	Open      int     // windows
+}
+
+// Rule is what scheduling needs to know of a rule.
+type Rule struct {
+	Name       string        `json:"name"`
+	Within     time.Duration `json:"within,omitempty"`      // in stream time; 0 if windows have no deadline
+	Keyed      bool          `json:"keyed,omitempty"`       // it has PARTITION BY
+	Endless    bool          `json:"endless,omitempty"`     // only the operator knows when a window has ended
+	OpenerOnly bool          `json:"opener_only,omitempty"` // a window moves for the price of its opener, not of all its rows
+}
+
+// Instance is one operator, as the splitter sees it.
+type Instance struct {
+	Down    bool          // its link is lost, and it can take no window
+	Windows int           // open on it
+	Queued  int           // copies sent, and not yet reported done; 0 on one-way lanes
+	Backlog time.Duration // the sum of their estimates
+}
+
+// Partition is one key of one rule. It is forgotten some time after its last
+// window has closed, and its ID may then stand for another key.
+type Partition struct {
+	Rule           int
+	ID             uint32
+	Rows           uint64   // routed so far
+	Holders        []Holder // the instances that have its open windows, in the order in which they got one
+	Oldest, Newest *Window  // its open windows
+	Memo           any      // the scheduler's own
+}
+
+// Holder is an instance's share of a partition.
+type Holder struct {
+	Instance int
+	Windows  int
+	starts   uint64 // the sum of those windows' Start
+}
+
+// Window is an open window.
+type Window struct {
+	Partition    *Partition
+	Older, Newer *Window // in its partition
+	Opener       event.Point
+	Due          time.Duration // the opener's
+	Start        uint64        // the partition's Rows before the opener
+	Instance     int
+
+	// The splitter's record of the assignment to Instance.
+	After event.Point // that instance reports the results after this point
+	Item  uint64      // it has the window once it has done so many items of its lane
+}
+
+// Positions returns the sum, over a holder's windows, of the rows that each holds.
+func (p *Partition) Positions(h *Holder) uint64 { return uint64(h.Windows)*p.Rows - h.starts }
+
+// Holder returns an instance's share of the partition, or nil if it has none.
+func (p *Partition) Holder(instance int) *Holder {
+	for i := len(p.Holders) - 1; i >= 0; i-- {
+		if p.Holders[i].Instance == instance {
+			return &p.Holders[i]
+		}
+	}
+	return nil
+}
+
+// Next returns the first instance after i, in turn, that is up. One must be.
+func (b *Board) Next(i int) int {
+	for {
+		if i++; i >= len(b.Instances) {
+			i = 0
+		}
+		if !b.Instances[i].Down {
+			return i
+		}
+	}
+}
+
+// Add puts a new window on its Instance.
+func (b *Board) Add(w *Window) {
+	p := w.Partition
+	w.Older, w.Newer = p.Newest, nil
+	if p.Newest == nil {
+		p.Oldest = w
+	} else {
+		p.Newest.Newer = w
+	}
+	p.Newest = w
+	b.Open++
+	b.hold(w)
+}
+
+// Remove takes a window off the board.
+func (b *Board) Remove(w *Window) {
+	p := w.Partition
+	if w.Older == nil {
+		p.Oldest = w.Newer
+	} else {
+		w.Older.Newer = w.Newer
+	}
+	if w.Newer == nil {
+		p.Newest = w.Older
+	} else {
+		w.Newer.Older = w.Older
+	}
+	w.Older, w.Newer = nil, nil
+	b.Open--
+	b.release(w)
+}
+
+// Reassign puts an open window on another instance.
+func (b *Board) Reassign(w *Window, instance int) {
+	b.release(w)
+	w.Instance = instance
+	b.hold(w)
+}
+
+func (b *Board) hold(w *Window) {
+	p := w.Partition
+	h := p.Holder(w.Instance)
+	if h == nil {
+		p.Holders = append(p.Holders, Holder{Instance: w.Instance})
+		h = &p.Holders[len(p.Holders)-1]
+	}
+	h.Windows++
+	h.starts += w.Start
+	b.Instances[w.Instance].Windows++
+}
+
+func (b *Board) release(w *Window) {
+	p := w.Partition
+	h := p.Holder(w.Instance)
+	h.starts -= w.Start
+	if h.Windows--; h.Windows == 0 {
+		p.Holders = slices.DeleteFunc(p.Holders, func(h Holder) bool { return h.Windows == 0 })
+	}
+	b.Instances[w.Instance].Windows--
+}

@@ -1,0 +1,96 @@
+// Package schedule decides which operator instance gets each window. A policy
+// sees the Board and what the splitter tells it, and has no clock or I/O, so
+// the same code runs in cep-split and in the simulator.
+//
+// A time.Duration named Due or now is a reading of the splitter's clock.
+package schedule
+
+import (
+	"time"
+
+	"github.com/cep/cep/lib/event"
+)
+
+// Scheduler is one policy. For each event the splitter calls Closed for the
+// deadlines that it passes; Arrived for each rule that can use it; then, rule
+// by rule, Place if it opens a window, Sent for each instance that holds one,
+// and Closed for the windows that it ends. Pointers are good during the call,
+// but a Window until Closed returns, and a Partition while it has a window.
+type Scheduler interface {
+	// Arrived may move open windows, which then go on elsewhere from this event.
+	// Moves are carried out only if the board is TwoWay.
+	Arrived(a *Arrival) []Move
+
+	// Place returns the instance for a new window, which is not yet on the board.
+	Place(w *Window) int
+
+	// Moved follows each move, and each fail-over, of a window.
+	Moved(w *Window, from int)
+
+	// Closed follows a window's removal from the board.
+	Closed(w *Window, why Closing, now time.Duration)
+
+	// Sent precedes a copy's entry in its instance's queue, and may set its Estimate.
+	Sent(instance int, c *Copy)
+
+	// Done reports that an instance has finished the oldest copies of its
+	// queue. A copy's latency is now less its Due. One-way lanes never report.
+	Done(instance int, copies []Copy, now time.Duration)
+
+	// Saturated asks the splitter to read no further until the next Done. It
+	// is heeded only for unpaced input, and while some queue is not empty.
+	Saturated() bool
+}
+
+// Arrival is one rule's use of an event.
+type Arrival struct {
+	At        event.Point
+	Due       time.Duration
+	Partition *Partition
+	Type      uint64 // the steps that the event could satisfy, a bit each
+	Opens     bool
+}
+
+// Move sends open windows to another instance. Those that leave one instance
+// together share the replay of their partition.
+type Move struct {
+	Windows []*Window
+	To      int
+}
+
+// Closing is why a window closed.
+type Closing uint8
+
+// The ways in which a window closes.
+const (
+	ByDeadline Closing = iota
+	ByEvent            // the latest arrival in its partition
+	ByOperator         // an endless window's instance said so
+	ByEnd              // of the input
+)
+
+// Copy is an Arrival, sent to one instance.
+type Copy struct {
+	At        event.Point
+	Due       time.Duration
+	Type      uint64
+	Positions uint64        // the sum, over those windows, of the rows that each held before this one
+	Estimate  time.Duration // the scheduler's guess at the cost, which the instance's Backlog sums
+	Cost      time.Duration // in Done: the time that the instance took, or 0 if it did not measure it
+	Rule      int32
+	Partition uint32
+	Windows   int32 // θ: the partition's windows on the instance, one that this opens included
+	Opens     bool  // it opens a window on this instance
+	Replay    bool  // it is sent again, for a move or a fail-over
+	Repeat    bool  // the copy before it is the same event, for another rule
+}
+
+// Passive is a Scheduler but for Place, and ignores all that it is told. Policies embed it.
+type Passive struct{}
+
+func (Passive) Arrived(*Arrival) []Move                { return nil }
+func (Passive) Moved(*Window, int)                     {}
+func (Passive) Closed(*Window, Closing, time.Duration) {}
+func (Passive) Sent(int, *Copy)                        {}
+func (Passive) Done(int, []Copy, time.Duration)        {}
+func (Passive) Saturated() bool                        { return false }
