@@ -1,0 +1,70 @@
+package expr
+
+import "github.com/cep/cep/lib/event"
+
+// Op is the kind of a Node.
+type Op uint8
+
+// The kinds of Node. Those from OpSlot to OpClassifier read Env.Row, which a
+// navigation or an aggregate around them moves to a row of the history.
+const (
+	OpConstant    Op = iota // Value
+	OpSlot                  // Slot
+	OpTime                  // _time
+	OpClassifier            // the Labels entry of the row that is Shift rows on
+	OpMatchNumber           // MATCH_NUMBER()
+	OpApply                 // the operator or built-in function Name, on Args
+	OpUser                  // the user's function Name, on Args
+	OpFollow                // Path into Args[0]
+	OpFirst                 // Args[0] in the row Offset places from the first of Set, and then Shift rows on
+	OpLast                  // likewise, from the last
+	OpAggregate             // the aggregate Name of Args[0] over Set; COUNT may have no argument
+	OpGather                // Args as an array, for each row of Set, in an array
+	OpScatter               // Args[0] in rows made of the arrays that Args[1] holds, and the aggregate Name of that
+)
+
+// Slot is a place in a Row. Its Index must be final before it is compiled.
+type Slot struct {
+	Index int
+}
+
+// Node is an expression whose names are bound.
+type Node struct {
+	Op     Op
+	Name   string
+	Args   []*Node
+	Value  event.Value
+	Slot   *Slot
+	Path   Path
+	Labels []event.Value
+
+	Set      uint64
+	Offset   int
+	Shift    int
+	Final    bool
+	Distinct bool
+
+	// Offered says that the row on offer counts as the last of Set, with the label Own.
+	Offered bool
+	Own     int
+}
+
+// Constant returns the Node for v.
+func Constant(v event.Value) *Node { return &Node{Op: OpConstant, Value: v} }
+
+// Apply returns the Node for an operator or a built-in function.
+func Apply(name string, args ...*Node) *Node { return &Node{Op: OpApply, Name: name, Args: args} }
+
+// Has reports whether n or a Node in it has the op.
+func (n *Node) Has(op Op) (has bool) {
+	n.Walk(func(n *Node) { has = has || n.Op == op })
+	return has
+}
+
+// Walk calls visit for n and each Node in it.
+func (n *Node) Walk(visit func(*Node)) {
+	visit(n)
+	for _, arg := range n.Args {
+		arg.Walk(visit)
+	}
+}
