@@ -1,0 +1,195 @@
+package command
+
+import (
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// The flags that every tool has. All but --quiet print something instead of running it.
+var (
+	quietFlag      = &cli.BoolFlag{Name: "quiet", Usage: "show no progress line and no closing table on a terminal"}
+	helpFlag       = &cli.BoolFlag{Name: "help", Aliases: []string{"h"}, Usage: "show this help"}
+	versionFlag    = &cli.BoolFlag{Name: "version", Usage: "show the version, commit and stream format"}
+	manualFlag     = &cli.BoolFlag{Name: "man", Hidden: true}
+	completionFlag = &cli.StringFlag{Name: "completion", Hidden: true}
+)
+
+// run sorts the arguments before the library sees them, because it takes flags
+// after a file name as file names, and prints its complaints on standard output.
+func run(app *cli.App, arguments []string) error {
+	root := prepare(app)
+	chosen, arguments := choose(root, arguments)
+	call, err := sortArguments(chosen, arguments)
+	if text, asked, err := call.document(root, chosen); asked {
+		if err == nil {
+			_, err = io.WriteString(os.Stdout, text)
+		}
+		return err
+	}
+	if chosen.Action == nil && (len(call.operands) > 0 || err == nil) {
+		return missingCommand(root, call.operands)
+	}
+	if err != nil {
+		return err
+	}
+	line := []string{app.Name}
+	if chosen != root {
+		line = append(line, chosen.Name)
+	}
+	return app.Run(slices.Concat(line, call.flags, []string{"--"}, call.operands))
+}
+
+// prepare gives every command all its flags, and returns the tool as a command too.
+func prepare(app *cli.App) *cli.Command {
+	app.HideHelp, app.HideVersion, app.DisableSliceFlagSeparator = true, true, true
+	app.ExitErrHandler = func(*cli.Context, error) {}
+	app.Flags = append(slices.Clip(app.Flags), quietFlag, helpFlag, versionFlag, manualFlag, completionFlag)
+	root := &cli.Command{
+		Name: app.Name, HelpName: app.Name, Usage: app.Usage, UsageText: app.UsageText, ArgsUsage: app.ArgsUsage,
+		Description: app.Description, Flags: app.Flags, Subcommands: app.Commands, Action: app.Action,
+	}
+	app.OnUsageError = refuseValue
+	for _, c := range app.Commands {
+		c.HelpName, c.HideHelp, c.OnUsageError = app.Name+" "+c.Name, true, refuseValue
+		c.Flags = slices.Concat(c.Flags, app.Flags)
+	}
+	return root
+}
+
+// refuseValue rewords the flag package's `invalid value "x" for flag -n: parse error`.
+func refuseValue(_ *cli.Context, err error, _ bool) error {
+	value, rest, found := strings.Cut(strings.TrimPrefix(err.Error(), "invalid value "), " for flag -")
+	name, cause, _ := strings.Cut(rest, ": ")
+	if !found {
+		return Usage("%w", err)
+	}
+	if cause == "parse error" {
+		cause = "not a number of the kind that it takes"
+	}
+	return Usage("%s %s: %s", dashed(name), value, cause)
+}
+
+// choose finds the subcommand, which may follow flags, and takes it out of the arguments.
+func choose(root *cli.Command, arguments []string) (*cli.Command, []string) {
+	if len(root.Subcommands) > 0 && len(arguments) > 0 && arguments[0] == "help" {
+		arguments = append([]string{"--help"}, arguments[1:]...)
+	}
+	for i, argument := range arguments {
+		if c := root.Command(argument); c != nil {
+			if before, _ := sortArguments(c, arguments[:i]); len(before.operands) == 0 {
+				return c, slices.Concat(arguments[:i], arguments[i+1:])
+			}
+		}
+	}
+	return root, arguments
+}
+
+func missingCommand(root *cli.Command, operands []string) error {
+	var names []string
+	for _, c := range root.VisibleCommands() {
+		names = append(names, c.Name)
+	}
+	advice := "give one of " + strings.Join(names, ", ") + ", or see " + root.Name + " --help"
+	if len(operands) == 0 {
+		return Usage("no command; %s", advice)
+	}
+	return Usage("unknown command %q; %s", operands[0], advice)
+}
+
+// call is a command line, sorted.
+type call struct {
+	flags    []string // each as --name or --name=value, under its first name
+	operands []string
+	values   map[cli.Flag]string
+}
+
+// sortArguments reads on after an error, so that --help works in any company.
+func sortArguments(c *cli.Command, arguments []string) (result call, err error) {
+	result.values = map[cli.Flag]string{}
+	refuse := func(format string, a ...any) {
+		if err == nil {
+			err = Usage(format, a...)
+		}
+	}
+	for len(arguments) > 0 {
+		argument := arguments[0]
+		arguments = arguments[1:]
+		if argument == "--" {
+			result.operands = append(result.operands, arguments...)
+			break
+		}
+		if argument == "-" || !strings.HasPrefix(argument, "-") {
+			result.operands = append(result.operands, argument)
+			continue
+		}
+		name, value, hasValue := strings.Cut(strings.TrimLeft(argument, "-"), "=")
+		at := slices.IndexFunc(c.Flags, func(f cli.Flag) bool { return slices.Contains(f.Names(), name) })
+		if at < 0 {
+			refuse("unknown flag %s; %s", strings.SplitN(argument, "=", 2)[0], suggest(c, name))
+			continue
+		}
+		flag := c.Flags[at]
+		if !hasValue && !takesValue(flag) {
+			value = "true"
+		} else if !hasValue && len(arguments) > 0 {
+			value, arguments = arguments[0], arguments[1:]
+		} else if !hasValue {
+			refuse("%s needs a value; see %s --help", dashed(name), c.HelpName)
+			continue
+		}
+		if before, given := result.values[flag]; given && before != value && !repeatable(flag) {
+			refuse("%s is given twice, as %q and %q; it takes one value", dashed(name), before, value)
+		}
+		result.values[flag] = value
+		result.flags = append(result.flags, "--"+flag.Names()[0]+"="+value)
+	}
+	for _, flag := range c.Flags {
+		_, given := result.values[flag]
+		if required, ok := flag.(cli.RequiredFlag); ok && required.IsRequired() && !given {
+			refuse("%s is needed; see %s --help", dashed(flag.Names()[0]), c.HelpName)
+		}
+	}
+	return result, err
+}
+
+// document returns the text that the call asks for in place of a run, if any.
+func (c call) document(root, chosen *cli.Command) (text string, asked bool, err error) {
+	switch shell, completes := c.values[completionFlag]; {
+	case c.values[helpFlag] != "":
+		return help(chosen), true, nil
+	case c.values[versionFlag] != "":
+		return root.Name + " " + Version() + "\n", true, nil
+	case c.values[manualFlag] != "":
+		return manual(root), true, nil
+	case completes:
+		text, err = completion(root, shell)
+		return text, true, err
+	}
+	return "", false, nil
+}
+
+func suggest(c *cli.Command, name string) string {
+	advice := "see " + c.HelpName + " --help"
+	if nearest := cli.SuggestFlag(c.VisibleFlags(), name, true); len(name) > 2 && strings.HasPrefix(nearest, "--"+name[:2]) {
+		return "try " + nearest + ", or " + advice
+	}
+	return advice
+}
+
+func dashed(name string) string {
+	if len(name) == 1 {
+		return "-" + name
+	}
+	return "--" + name
+}
+
+func takesValue(flag cli.Flag) bool { return flag.(cli.DocGenerationFlag).TakesValue() }
+
+func repeatable(flag cli.Flag) bool {
+	slice, ok := flag.(cli.DocGenerationSliceFlag)
+	return ok && slice.IsSliceFlag()
+}

@@ -1,0 +1,57 @@
+package link
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"sync"
+	"syscall"
+)
+
+// keeperScript waits for a line. If its input ends instead, it kills the
+// process group $1, or where $1 leads none, $1 and its descendants.
+const keeperScript = `end() { kill -s STOP "$1"; for child in $(pgrep -P "$1"); do end "$child"; done; kill -s KILL "$1"; }
+read -r _ || kill -s KILL -- "-$1" || end "$1"`
+
+// keeper is a shell that ends a child when this process dies, even by kill -9.
+// The kernel's own signal for that is Linux's alone, and misses grandchildren.
+type keeper struct {
+	child    *os.Process
+	ownGroup bool
+	shell    *exec.Cmd
+	lifeline io.WriteCloser
+	once     sync.Once
+}
+
+func keep(child *os.Process, ownGroup bool) (k *keeper, err error) {
+	k = &keeper{child: child, ownGroup: ownGroup}
+	k.shell = exec.Command("/bin/sh", "-c", keeperScript, "keeper", strconv.Itoa(child.Pid))
+	k.shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if k.lifeline, err = k.shell.StdinPipe(); err != nil {
+		return nil, err
+	}
+	return k, k.shell.Start()
+}
+
+// kill ends the child and all that it started.
+func (k *keeper) kill() {
+	k.release("")
+	k.child.Kill() // in case someone has killed the keeper
+}
+
+// dismiss is for a child that has exited, and whose id may be given out again.
+func (k *keeper) dismiss() {
+	if k.ownGroup {
+		syscall.Kill(-k.child.Pid, syscall.SIGKILL) // stragglers, which keep the id taken
+	}
+	k.release("\n")
+}
+
+func (k *keeper) release(word string) {
+	k.once.Do(func() {
+		io.WriteString(k.lifeline, word)
+		k.lifeline.Close()
+		k.shell.Wait()
+	})
+}
