@@ -1,0 +1,262 @@
+package syntax
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/cep/cep/lib/event"
+)
+
+// ParseExpr reads one expression. Its error is an *Error.
+func ParseExpr(text string) (Expr, error) {
+	return parse(&File{Name: "expression", Text: text}, func(p *parser) Expr {
+		e := p.expr()
+		if p.peek(0).kind != tokenEnd {
+			p.expected("the end of the expression")
+		}
+		return e
+	})
+}
+
+// How tightly operators bind, loosest first.
+const (
+	levelOr = iota
+	levelAnd
+	levelNot
+	levelComparison
+	levelConcat
+	levelSum
+	levelProduct
+	levelSign
+	levelPostfix
+)
+
+var binaryOperators = [levelPostfix][]string{
+	levelOr:         {"OR"},
+	levelAnd:        {"AND"},
+	levelComparison: {"=", "!=", "<>", "<", "<=", ">", ">=", "LIKE", "ILIKE"},
+	levelConcat:     {"||"},
+	levelSum:        {"+", "-"},
+	levelProduct:    {"*", "/", "%"},
+}
+
+// These words tell a keyword from a field of the same name, by following it.
+var (
+	operatorWords = strings.Fields("AS AND OR IS IN BETWEEN LIKE ILIKE THEN ELSE END")
+	clauseWords   = strings.Fields("RULE WHERE PARTITION SEQUENCE MATCH_RECOGNIZE DEFINE UNTIL WITHIN HAVING MEASURES AFTER SUPPRESS ORDER PATTERN SUBSET")
+	scopedCalls   = strings.Fields("FIRST LAST PREV NEXT CLASSIFIER COUNT SUM AVG MIN MAX ARRAY_AGG")
+)
+
+func (t token) startsValue() bool {
+	return t.kind != tokenEnd && (t.kind != tokenSymbol || t.among("(", "-", "+"))
+}
+
+func (p *parser) expr() Expr { return p.inner(levelOr) }
+
+func (p *parser) inner(level int) Expr {
+	return nested(p, func() Expr { return p.operand(level) })
+}
+
+// operand reads an expression whose operators all bind at least as tightly as level.
+func (p *parser) operand(level int) Expr {
+	switch level {
+	case levelNot:
+		if next := p.peek(1); p.peek(0).is("NOT") && next.startsValue() && !next.is("AS") {
+			return &Unary{p.operator().Position, "NOT", p.inner(levelNot)}
+		}
+	case levelComparison:
+		return p.comparison()
+	case levelSign:
+		return p.signed()
+	}
+	left := p.operand(level + 1)
+	for p.peek(0).among(binaryOperators[level]...) {
+		left = p.binary(left, level)
+	}
+	return left
+}
+
+func (p *parser) binary(left Expr, level int) Expr {
+	op := p.operator()
+	if op.is("<>") {
+		op.text = "!="
+	}
+	return &Binary{op.Position, strings.ToUpper(op.text), left, p.operand(level + 1)}
+}
+
+// operator takes the next token, and counts it against the limit.
+func (p *parser) operator() token {
+	if p.operators++; p.operators > MaxOperators {
+		p.fail(p.here(), "a rule may have %d operators; use IN for a long list, or split the rule", MaxOperators)
+	}
+	return p.take()
+}
+
+func (p *parser) comparison() Expr {
+	e := p.test(p.operand(levelConcat))
+	for p.peek(0).is("IS") {
+		at := p.operator().Position
+		not := p.accept("NOT")
+		p.expect("NULL")
+		e = negated(not, &Unary{at, "IS NULL", e})
+	}
+	if p.peek(0).among(binaryOperators[levelComparison]...) {
+		p.fail(p.here(), "comparisons do not chain; join them with AND, or use BETWEEN")
+	}
+	return e
+}
+
+// test reads what compares left with something, if that comes next.
+func (p *parser) test(left Expr) Expr {
+	not := p.peek(1).among("IN", "BETWEEN", "LIKE", "ILIKE") && p.accept("NOT")
+	switch next := p.peek(0); {
+	case next.is("IN"):
+		return negated(not, &In{p.operator().Position, left, bracketed(p, p.expr)})
+	case next.is("BETWEEN"):
+		p.operator()
+		low := p.operand(levelConcat)
+		p.expect("AND")
+		return negated(not, &Between{next.Position, left, low, p.operand(levelConcat)})
+	case next.among(binaryOperators[levelComparison]...):
+		e := p.binary(left, levelComparison)
+		if p.peek(0).is("ESCAPE") {
+			p.fail(p.here(), "ESCAPE is not supported; use contains() or regexp_like()")
+		}
+		return negated(not, e)
+	}
+	return left
+}
+
+func negated(not bool, e Expr) Expr {
+	if not {
+		return &Unary{e.Pos(), "NOT", e}
+	}
+	return e
+}
+
+func (p *parser) signed() Expr {
+	switch next := p.peek(0); {
+	case next.is("-") && p.peek(1).kind == tokenNumber:
+		p.take()
+		return &Literal{next.Position, p.number("-")}
+	case next.among("-", "+"):
+		return &Unary{p.operator().Position, next.text, p.inner(levelSign)}
+	}
+	e := p.primary()
+	for p.peek(0).among("[", ".") {
+		op := p.operator()
+		if op.is(".") {
+			e = &Member{op.Position, e, p.name("a member's name")}
+			continue
+		}
+		e = &Index{op.Position, e, p.expr()}
+		p.expect("]")
+	}
+	return e
+}
+
+var constants = map[string]event.Value{"NULL": {}, "TRUE": event.Bool(true), "FALSE": event.Bool(false)}
+
+func (p *parser) primary() Expr {
+	next := p.peek(0)
+	switch {
+	case next.kind == tokenNumber:
+		return &Literal{next.Position, p.number("")}
+	case next.kind == tokenText:
+		return &Literal{next.Position, event.Text(p.take().text)}
+	case p.accept("("):
+		e := p.expr()
+		p.expect(")")
+		return e
+	case next.kind == tokenWord && !p.peek(1).is("."):
+		if e := p.keywordForm(); e != nil {
+			return e
+		}
+	}
+	if next.isName() && p.peek(1).is("(") {
+		return p.call(ScopeDefault)
+	}
+	path := []Name{p.name("a value")}
+	for p.accept(".") {
+		path = append(path, p.name("a field's name"))
+	}
+	return &Field{next.Position, path}
+}
+
+// keywordForm reads a value that starts with a keyword, or returns nil if the next word is a name.
+func (p *parser) keywordForm() Expr {
+	word, after := p.peek(0), p.peek(1)
+	if value, ok := constants[strings.ToUpper(word.text)]; ok {
+		return &Literal{p.take().Position, value}
+	}
+	switch {
+	case word.is("CASE") && after.startsValue() && !after.among(slices.Concat(operatorWords, clauseWords)...):
+		return p.choice()
+	case word.among("CAST", "TRY_CAST") && after.is("("):
+		return p.cast()
+	case word.is("INTERVAL") && (after.kind == tokenText || after.kind == tokenNumber):
+		return &Literal{word.Position, event.Duration(p.interval())}
+	case word.among("TIMESTAMP", "DATE") && after.kind == tokenText:
+		name := p.name("a type")
+		return &Cast{Position: word.Position, Type: name, Operand: p.primary()}
+	case word.among("RUNNING", "FINAL") && after.among(scopedCalls...) && p.peek(2).is("("):
+		if p.take().is("FINAL") {
+			return p.call(ScopeFinal)
+		}
+		return p.call(ScopeRunning)
+	}
+	return nil
+}
+
+func (p *parser) call(scope Scope) Expr {
+	c := &Call{Position: p.here(), Name: p.name("a function"), Scope: scope}
+	p.expect("(")
+	at := p.here()
+	switch {
+	case p.peek(0).is(")"):
+	case p.accept("*"):
+		c.Args = []Expr{&Star{Position: at}}
+	case p.peek(1).is(".") && p.peek(2).is("*"):
+		c.Args = []Expr{&Star{at, p.name("a step's name")}}
+		p.expect(".", "*")
+	default:
+		c.Distinct = p.peek(1).startsValue() && p.accept("DISTINCT")
+		c.Args = list(p, p.expr)
+	}
+	p.expect(")")
+	return c
+}
+
+func (p *parser) choice() Expr {
+	c := &Case{Position: p.take().Position}
+	if !p.peek(0).is("WHEN") {
+		c.Operand = p.expr()
+	}
+	for len(c.Whens) == 0 || p.peek(0).is("WHEN") {
+		p.expect("WHEN")
+		test := p.expr()
+		p.expect("THEN")
+		c.Whens = append(c.Whens, When{test, p.expr()})
+	}
+	if p.accept("ELSE") {
+		c.Else = p.expr()
+	}
+	p.expect("END")
+	return c
+}
+
+func (p *parser) cast() Expr {
+	c := &Cast{Position: p.take().Position}
+	p.expect("(")
+	c.Operand = p.expr()
+	p.expect("AS")
+	if c.Type = p.name("a type"); c.Type.Is("DOUBLE") {
+		p.accept("PRECISION")
+	}
+	if p.peek(0).is("(") {
+		c.Sizes = bracketed(p, func() int { return p.count(math.MaxInt32) })
+	}
+	p.expect(")")
+	return c
+}

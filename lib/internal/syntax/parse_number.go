@@ -1,0 +1,109 @@
+package syntax
+
+import (
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+)
+
+const (
+	day     = 24 * time.Hour
+	decimal = `(\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})`
+)
+
+var (
+	floatSpelling = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+	durationPart  = regexp.MustCompile(`^` + decimal + `(\pL+)`)
+	intervalText  = regexp.MustCompile(`^\s*(-?)` + decimal + `\s*(\pL*)\s*$`)
+
+	shortUnits = map[string]time.Duration{
+		"ns": time.Nanosecond, "us": time.Microsecond, "µs": time.Microsecond, "ms": time.Millisecond,
+		"s": time.Second, "m": time.Minute, "h": time.Hour, "d": day,
+	}
+	longUnits = map[string]time.Duration{
+		"microsecond": time.Microsecond, "millisecond": time.Millisecond, "second": time.Second,
+		"minute": time.Minute, "hour": time.Hour, "day": day, "week": 7 * day,
+	}
+)
+
+// number reads an integer, a float or a duration. It takes the sign, "-" or
+// nothing, because the least integer has no positive twin.
+func (p *parser) number(sign string) event.Value {
+	next := p.take()
+	switch {
+	case allDigits(next.text):
+		n, err := strconv.ParseInt(sign+next.text, 10, 64)
+		if err != nil {
+			p.fail(next.Position, "this integer does not fit in 64 bits; add .0 for a float, or quote it as text")
+		}
+		return event.Int(n)
+	case floatSpelling.MatchString(next.text):
+		x, err := strconv.ParseFloat(sign+next.text, 64)
+		if err != nil {
+			p.fail(next.Position, "this number is too large for a float")
+		}
+		return event.Float(x)
+	}
+	total := new(big.Rat)
+	for rest := strings.ToLower(next.text); rest != ""; {
+		part := durationPart.FindStringSubmatch(rest)
+		if part == nil || shortUnits[part[2]] == 0 {
+			p.fail(next.Position, "%.40q is neither a number nor a duration; the units are us, ms, s, m, h and d, and a name that starts with a digit needs double quotes", next.text)
+		}
+		total.Add(total, scaled(sign+part[1], shortUnits[part[2]]))
+		rest = rest[len(part[0]):]
+	}
+	return event.Duration(p.nanoseconds(next.Position, total))
+}
+
+// interval reads INTERVAL '10' SECOND, INTERVAL 10 SECONDS or INTERVAL '10 seconds'.
+func (p *parser) interval() time.Duration {
+	at := p.take().Position
+	part := intervalText.FindStringSubmatch(p.take().text)
+	if part != nil && part[3] == "" && p.peek(0).kind == tokenWord {
+		part[3] = p.take().text
+	}
+	var unit time.Duration
+	if part != nil {
+		unit = longUnits[strings.TrimSuffix(strings.ToLower(part[3]), "s")]
+	}
+	if unit == 0 {
+		p.fail(at, "an interval is a number and a unit from MICROSECOND to WEEK, such as INTERVAL '10' SECOND")
+	}
+	return p.nanoseconds(at, scaled(part[1]+part[2], unit))
+}
+
+// span reads the duration of a clause.
+func (p *parser) span() time.Duration {
+	next := p.peek(0)
+	var d time.Duration
+	switch {
+	case next.is("INTERVAL"):
+		d = p.interval()
+	case next.kind == tokenNumber && !floatSpelling.MatchString(next.text):
+		d = time.Duration(p.number("").Int())
+	default:
+		p.expected("a duration with its unit, such as 10s, 5m or 1h30m")
+	}
+	if d <= 0 {
+		p.fail(next.Position, "this duration must be above zero")
+	}
+	return d
+}
+
+// scaled is exact: a duration never passes through a float.
+func scaled(amount string, unit time.Duration) *big.Rat {
+	product, _ := new(big.Rat).SetString(amount)
+	return product.Mul(product, big.NewRat(int64(unit), 1))
+}
+
+func (p *parser) nanoseconds(at Position, total *big.Rat) time.Duration {
+	if !total.IsInt() || !total.Num().IsInt64() {
+		p.fail(at, "a duration must be whole nanoseconds, and under 292 years")
+	}
+	return time.Duration(total.Num().Int64())
+}

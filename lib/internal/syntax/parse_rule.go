@@ -1,0 +1,164 @@
+package syntax
+
+import (
+	"math"
+	"slices"
+	"strings"
+)
+
+func (p *parser) file() (rules []*Rule) {
+	for {
+		rules = append(rules, p.rule())
+		separated := p.accept(";")
+		if p.peek(0).kind == tokenEnd {
+			return rules
+		}
+		if !separated {
+			p.expected(`";" before the next rule`)
+		}
+	}
+}
+
+func (p *parser) rule() *Rule {
+	p.operators = 0
+	r := &Rule{Position: p.here()}
+	if p.accept("RULE") {
+		r.Name = p.name("the rule's name")
+		if p.peek(0).among("-", ".") {
+			p.fail(r.Name.Position, "a name with %q in it needs double quotes", p.peek(0).text)
+		}
+	}
+	if p.accept("LET") {
+		r.Lets = list(p, func() Binding { return p.binding("a name for LET", "=") })
+	}
+	if p.accept("WHERE") {
+		r.Where = p.expr()
+	}
+	switch next := p.peek(0); {
+	case next.among("PARTITION", "SEQUENCE"):
+		p.sequence(r)
+	case next.is("MATCH_RECOGNIZE"):
+		p.recognize(r)
+	case next.is("SELECT"):
+		p.query(r)
+	case next.among("RULE", "LET", "WHERE"):
+		p.fail(next.Position, "%s is out of place; a rule starts with RULE, LET and WHERE, in that order and once each", strings.ToUpper(next.text))
+	default:
+		p.expected("SEQUENCE or MATCH_RECOGNIZE")
+	}
+	return r
+}
+
+// clause is an optional part of a rule, known by its first word.
+type clause struct {
+	title string
+	read  func(at Position)
+}
+
+// clauses reads clauses in any order, each at most once.
+func (p *parser) clauses(known []clause) {
+	seen := make([]bool, len(known))
+	for {
+		i := slices.IndexFunc(known, func(c clause) bool { return p.peek(0).is(strings.Fields(c.title)[0]) })
+		if i < 0 {
+			return
+		}
+		at := p.here()
+		if seen[i] {
+			p.fail(at, "%s is given twice; a rule has it once", known[i].title)
+		}
+		seen[i] = true
+		p.expect(strings.Fields(known[i].title)...)
+		known[i].read(at)
+	}
+}
+
+func titles(known []clause) string {
+	all := make([]string, len(known))
+	for i, c := range known {
+		all[i] = c.title
+	}
+	return strings.Join(all, ", ")
+}
+
+func (p *parser) binding(what, separator string) Binding {
+	name := p.name(what)
+	if !name.Quoted && !p.peek(0).is(separator) && slices.Contains(clauseWords, name.Canonical()) {
+		p.fail(name.Position, "expected %s, found %s; remove the comma before it", what, name.Canonical())
+	}
+	p.expect(separator)
+	return Binding{name, p.expr()}
+}
+
+func (p *parser) defines() []Binding {
+	return list(p, func() Binding { return p.binding("a name to define", "AS") })
+}
+
+func (p *parser) measures() []Binding {
+	return list(p, func() Binding {
+		value := p.expr()
+		if !p.accept("AS") {
+			p.expected("AS and a name for the measure")
+		}
+		return Binding{p.name("a name for the measure"), value}
+	})
+}
+
+// field reads a key of PARTITION BY or ORDER BY.
+func (p *parser) field() Expr {
+	at := p.here()
+	whole := p.expr()
+	for e := whole; ; {
+		switch inner := e.(type) {
+		case *Field:
+			return whole
+		case *Index:
+			e = inner.Of
+		case *Member:
+			e = inner.Of
+		default:
+			p.fail(at, "a key must be a field; name this expression with LET, and use that name")
+		}
+	}
+}
+
+func (p *parser) within(at Position) *Within {
+	w := &Within{Position: at}
+	if length := p.here(); p.peek(1).among("EVENTS", "EVENT") {
+		if w.Events = int64(p.count(math.MaxInt32)); w.Events == 0 {
+			p.fail(length, "a window holds at least its opener; write 1 EVENTS or more")
+		}
+		p.take()
+		return w
+	}
+	w.Duration = p.span()
+	return w
+}
+
+// quantifier reads ?, *, + or a count in braces, if one comes next.
+func (p *parser) quantifier() (least, most int, found bool) {
+	at := p.here()
+	switch {
+	case p.accept("?"):
+		return 0, 1, true
+	case p.accept("*"):
+		return 0, Unbounded, true
+	case p.accept("+"):
+		return 1, Unbounded, true
+	case p.peek(1).is("-") || !p.accept("{"): // {- starts an exclusion
+		return 1, 1, false
+	}
+	if !p.peek(0).is(",") {
+		least = p.count(MaxCount)
+	}
+	if most = least; p.accept(",") {
+		if most = Unbounded; !p.peek(0).is("}") {
+			most = p.count(MaxCount)
+		}
+	}
+	p.expect("}")
+	if most != Unbounded && most < max(least, 1) {
+		p.fail(at, "this can never repeat; the upper count must be at least %d", max(least, 1))
+	}
+	return least, most, true
+}
