@@ -1,0 +1,36 @@
+package naive
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func TestASeedGivesOneCase(t *testing.T) {
+	for seed := range uint64(50) {
+		if !reflect.DeepEqual(Generate(seed, Both), Generate(seed, Both)) {
+			t.Fatalf("seed %d gave two different cases", seed)
+		}
+	}
+}
+
+// A property test shows nothing about an operator that never takes part in a match.
+func TestEveryOperatorIsInRulesThatMatch(t *testing.T) {
+	shared := []string{"LET", "WHERE", "PARTITION BY", "WITHIN", "PREV(", "FIRST(", "LAST(", "SUM(", "DISTINCT", "ARRAY_AGG", "+", "*", "?", "{2,}"}
+	for forms, own := range map[Forms][]string{
+		Sequence:  {"EACH", "NOT s", "ADJACENT", "ALL (", "UNTIL", "EVENTS", "HAVING", "SUPPRESS", "SKIP PAST"},
+		Recognize: {" | ", "PERMUTE", "{-", "^", "$", "+?", "NEXT(", "SUBSET", "FINAL", "CLASSIFIER", "MATCH_NUMBER", omitEmpty, withUnmatched, toNextRow, toFirst, toLast},
+	} {
+		var matching strings.Builder
+		for seed := range uint64(600) {
+			if c := Generate(seed, forms); len(c.Want) > 0 && !strings.Contains(c.Rules, ";") {
+				matching.WriteString(c.Rules)
+			}
+		}
+		for _, operator := range append(own, shared...) {
+			if !strings.Contains(matching.String(), operator) {
+				t.Errorf("forms %d: no rule with %s has a match", forms, operator)
+			}
+		}
+	}
+}
