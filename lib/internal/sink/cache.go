@@ -1,0 +1,62 @@
+package sink
+
+import (
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/render"
+)
+
+// clock remembers the last time that it spelled, because one event often decides many matches.
+type clock struct {
+	zone  *time.Location
+	nanos int64
+	text  []byte
+}
+
+func (c *clock) append(b []byte, nanos int64) []byte {
+	if nanos != c.nanos || c.text == nil {
+		c.nanos, c.text = nanos, render.AppendTime(c.text[:0], nanos, c.zone)
+	}
+	return append(b, c.text...)
+}
+
+// cachedShapeBytes bounds a byShape, for input whose field names never repeat.
+const cachedShapeBytes = 1 << 20
+
+// byShape remembers what was worked out for each shape.
+type byShape[T any] struct {
+	shape *event.Shape
+	value T
+	known map[*event.Shape]T
+	bytes int
+}
+
+func (c *byShape[T]) get(shape *event.Shape, work func(*event.Shape) T) T {
+	if shape != c.shape {
+		c.use(shape, work)
+	}
+	return c.value
+}
+
+func (c *byShape[T]) use(shape *event.Shape, work func(*event.Shape) T) {
+	value, ok := c.known[shape]
+	if !ok {
+		if c.known == nil || c.bytes > cachedShapeBytes {
+			c.known, c.bytes = map[*event.Shape]T{}, 0
+		}
+		value = work(shape)
+		c.known[shape] = value
+		c.bytes += shapeBytes(shape)
+	}
+	c.shape, c.value = shape, value
+}
+
+// shapeBytes estimates the memory that a shape takes.
+func shapeBytes(shape *event.Shape) int {
+	size := 64 + len(shape.Source)
+	for _, name := range shape.Names {
+		size += 16 + len(name)
+	}
+	return size
+}

@@ -1,0 +1,109 @@
+package sink
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/cep/cep/lib/event"
+)
+
+// csv is the format of RFC 4180, with a header and plain newlines. NULL is an
+// empty cell, and empty text a quoted one. It does not use encoding/csv, which
+// needs a string for every cell.
+type csv struct {
+	out     *buffer
+	columns *columns
+	clock   clock
+	cell    []byte
+}
+
+func (c *csv) write(b event.Batch) error {
+	for i := range b.Events {
+		e := &b.Events[i]
+		if !c.columns.Settled {
+			c.columns.settle(e.Shape)
+			c.row(c.columns.titles())
+		}
+		cells, err := c.columns.cells(e)
+		if err != nil {
+			return err
+		}
+		c.row(cells)
+		if err := c.out.spill(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *csv) row(cells []event.Value) {
+	b := c.out.data
+	for i := range cells {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		switch v := &cells[i]; {
+		case v.Kind() == event.KindInt:
+			b = strconv.AppendInt(b, v.Int(), 10)
+		case v.Kind() == event.KindTime:
+			b = c.clock.append(b, v.Int())
+		case v.Kind() == event.KindText && isPlain(v.Text()):
+			b = append(b, v.Text()...)
+		case !v.IsNull():
+			b = c.quoted(b, *v)
+		}
+	}
+	if len(b) == len(c.out.data) {
+		b = append(b, `""`...) // readers pass over an empty line
+	}
+	c.out.data = append(b, '\n')
+}
+
+// needQuotes has the separators that a spreadsheet may guess, besides the comma.
+const needQuotes = ",\"\r\n;\t"
+
+// quoted appends any value, in quotes if it needs them.
+func (c *csv) quoted(b []byte, v event.Value) []byte {
+	c.cell = appendCell(c.cell[:0], v, c.clock.zone, true)
+	if len(c.cell) > 0 && !bytes.ContainsAny(c.cell, needQuotes) {
+		return append(b, c.cell...)
+	}
+	b = append(b, '"')
+	for _, x := range c.cell {
+		if b = append(b, x); x == '"' {
+			b = append(b, '"')
+		}
+	}
+	return append(b, '"')
+}
+
+var plainBytes = func() (plain [256]bool) {
+	for x := byte(' '); x <= '~'; x++ {
+		plain[x] = x != ',' && x != '"' && x != ';'
+	}
+	return plain
+}()
+
+// isPlain reports, quickly, whether text is sure to be its own cell.
+func isPlain(text string) bool {
+	if text == "" || text[0] < '0' || text[0] == '=' || text[0] == '@' {
+		return false
+	}
+	for i := range len(text) {
+		if !plainBytes[text[i]] {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *csv) flush() error { return nil }
+
+func (c *csv) finish(how ending) error {
+	if how != aborted && !c.columns.Settled && len(c.columns.Names) > 0 {
+		c.row(c.columns.titles())
+	}
+	return nil
+}
+
+func (c *csv) memory() any { return &c.columns.heading }
