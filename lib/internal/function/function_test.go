@@ -1,0 +1,93 @@
+package function
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+)
+
+func started(t *testing.T, command string) *Programs {
+	t.Helper()
+	programs, err := Start([]string{"F=" + command}, time.Minute)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { programs.Close() })
+	return programs
+}
+
+func TestArgumentsAndAnswers(t *testing.T) {
+	programs := started(t, "cat")
+	if !programs.Has("f") || programs.Has("g") {
+		t.Error("Has is wrong")
+	}
+	long := event.Text(strings.Repeat("x", 100_000))
+	for _, c := range []struct{ sent, back event.Value }{
+		{event.Int(1<<62 + 1), event.Int(1<<62 + 1)},
+		{event.Text("two\nlines"), event.Text("two\nlines")},
+		{event.Bytes([]byte("hi")), event.Text("aGk=")},
+		{long, long},
+	} {
+		got, err := programs.Call("f", []event.Value{c.sent, {}})
+		if want := event.Array(c.back, event.Value{}); err != nil || got != want {
+			t.Errorf("sent %.20q: got %.20q, %v", c.sent.Text(), got.Text(), err)
+		}
+	}
+	if err := programs.Close(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestFailures(t *testing.T) {
+	for command, want := range map[string]string{
+		"read x; echo oops >&2; exit 3":       "function f: it exited with status 3, after saying: oops",
+		"read x":                              "ended without answering call 1",
+		"read x; echo why >&2; echo yes; cat": `answer "yes" is not JSON; it must print one JSON value a line, and all else on stderr; it had said: why`,
+		`read x; printf '1\n2\n'; cat`:        `printed "2" without being asked`,
+		"read x; cat /dev/zero":               "longer than 16 MiB",
+	} {
+		programs := started(t, command)
+		for range 2 {
+			if _, err := programs.Call("f", nil); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%s: got %v, want %s", command, err, want)
+			}
+		}
+	}
+}
+
+func TestStartUpIsOutsideTheLimit(t *testing.T) {
+	programs := started(t, "read x; echo 1; read x; read never")
+	programs.byName["f"].limit = time.Nanosecond
+	if _, err := programs.Call("f", nil); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := programs.Call("f", nil); err == nil || !strings.Contains(err.Error(), "no answer to call 2 within 1ns") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestStartUpIsBounded(t *testing.T) {
+	programs := started(t, "kill -s STOP $$")
+	programs.byName["f"].limit, programs.byName["f"].startUp = time.Millisecond, time.Millisecond
+	if _, err := programs.Call("f", nil); err == nil || !strings.Contains(err.Error(), "no answer to call 1 within 2ms") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnswerLeftOver(t *testing.T) {
+	programs := started(t, "read x; echo 1; read x; echo 2")
+	programs.Call("f", nil)
+	if err := programs.Close(); err == nil || !strings.Contains(err.Error(), `"2" without being asked`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestBadSpecifications(t *testing.T) {
+	for _, specs := range [][]string{{"f"}, {"=cat"}, {"f= "}, {"f=cat", "F=cat"}} {
+		if Check(specs) == nil {
+			t.Errorf("%q was accepted", specs)
+		}
+	}
+}
