@@ -1,0 +1,75 @@
+# `make build`, `make demo` and `make test` need only Go, make and a shell.
+GO ?= go
+PREFIX ?= /usr/local
+DIR ?= ../shared
+# Only a release tag is passed in; other builds take their version from Go.
+VERSION ?= $(shell git describe --tags --exact-match 2>/dev/null)
+BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X github.com/cep/cep/lib/internal/command.version=$(VERSION)'
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+
+.PHONY: build demo test race golden lint acceptance bench bench-peers eval cluster-test interop-test install dist clean
+
+build:
+	$(BUILD) -o bin/ ./cmd/...
+
+demo: build
+	scripts/demo.sh
+
+test:
+	$(GO) test ./...
+
+race:
+	$(GO) test -race ./...
+
+golden:
+	$(GO) test ./lib/tool -run Scripts -update
+
+lint:
+	@files=$$(gofmt -l cmd lib scripts) && test -z "$$files" || { echo "run gofmt -w on:" $$files; exit 1; }
+	$(GO) vet ./...
+	$(GO) tool -modfile=scripts/lint.mod staticcheck ./...
+	shellcheck .ci/run scripts/*.sh
+
+acceptance: build
+	$(GO) run ./scripts/acceptance -bin bin $(DIR)
+
+bench: build
+	$(GO) run ./scripts/bench -bin bin $(DIR)
+
+bench-peers: build
+	$(GO) run ./scripts/bench -bin bin -peers $(DIR)
+
+eval: build
+	$(GO) run ./scripts/eval
+
+# Needs root, iproute2, nftables, netcat-openbsd, openssh-server and openssl.
+cluster-test: build
+	scripts/cluster-test.sh
+
+# Needs Node.js and npm.
+interop-test: build
+	scripts/interop-test.sh
+
+install: build
+	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/cep-* '$(DESTDIR)$(PREFIX)/bin'
+	scripts/manuals.sh bin '$(DESTDIR)$(PREFIX)/share'
+
+dist: build
+	rm -rf dist
+	set -e; version=$$(bin/cep-gen --version | cut -d ' ' -f 2); \
+	for platform in $(PLATFORMS); do \
+		name=cep-$$version-$$platform; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/bin/ ./cmd/...; \
+		scripts/manuals.sh bin dist/$$name/share; \
+		mkdir dist/$$name/scripts dist/$$name/testdata; \
+		cp -R README.md LICENSE docs dist/$$name; \
+		cp scripts/make-ca.sh scripts/on-hosts.sh scripts/cep-op.service dist/$$name/scripts; \
+		cp -R testdata/*.cep testdata/cookbook dist/$$name/testdata; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz >SHA256SUMS
+
+clean:
+	rm -rf bin dist
