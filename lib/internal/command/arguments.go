@@ -80,7 +80,8 @@ func choose(root *cli.Command, arguments []string) (*cli.Command, []string) {
 	}
 	for i, argument := range arguments {
 		if c := root.Command(argument); c != nil {
-			if before, _ := sortArguments(c, arguments[:i]); len(before.operands) == 0 {
+			// It is the command if it is the first operand, and not a flag's value.
+			if start, _ := sortArguments(c, arguments[:i+1]); slices.Equal(start.operands, arguments[i:i+1]) {
 				return c, slices.Concat(arguments[:i], arguments[i+1:])
 			}
 		}

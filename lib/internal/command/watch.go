@@ -149,7 +149,7 @@ func (u Unit) format(value float64) string {
 		}
 		return fmt.Sprintf("%.2f s", value)
 	case Share:
-		return humanize.FtoaWithDigits(100*value, 2) + "%"
+		return Count.format(100*value) + "%"
 	}
-	return humanize.CommafWithDigits(value, 2)
+	return humanize.Commaf(math.Round(100*value) / 100)
 }

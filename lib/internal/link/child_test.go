@@ -1,0 +1,104 @@
+package link
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestChildCarriesBothWays(t *testing.T) {
+	child := must(Start("tr a-z A-Z"))
+	defer child.Close()
+	io.WriteString(child, "hello")
+	child.CloseWrite()
+	if got, err := io.ReadAll(child); err != nil || string(got) != "HELLO" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestChildSaysHowItEnded(t *testing.T) {
+	for command, want := range map[string]string{
+		`printf '1\n2\n3\n4\n' >&2; exit 3`: "it exited with status 3, after saying: 2 / 3 / 4",
+		"kill -s KILL $$":                   "it died of signal 9 (killed)",
+	} {
+		child := must(Start(command))
+		_, readError := io.ReadAll(child)
+		_, writeError := child.Write([]byte("x"))
+		for _, err := range []error{readError, writeError} {
+			if _, ok := errors.AsType[*ExitError](err); !ok || err.Error() != want {
+				t.Errorf("%s: got %v", command, err)
+			}
+		}
+		child.Close()
+	}
+}
+
+// witness returns a FIFO's path, and a function that waits until all who opened it for writing have died.
+func witness(t *testing.T) (path string, awaitDeath func()) {
+	path = t.TempDir() + "/fifo"
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	dead := make(chan struct{})
+	go func() {
+		os.ReadFile(path)
+		close(dead)
+	}()
+	return path, func() { <-dead }
+}
+
+// frozen is a command whose grandchild holds the FIFO at $W, says so, and stops.
+const frozen = `sh -c 'exec 3>"$W"; echo ready; kill -s STOP $$; read never <&3'; true`
+
+func TestCloseKillsStoppedDescendantsAndUnblocks(t *testing.T) {
+	for _, sharesGroup := range []bool{false, true} {
+		if _, err := exec.LookPath("pgrep"); err != nil && sharesGroup {
+			t.Skip("no pgrep")
+		}
+		path, awaitDeath := witness(t)
+		t.Setenv("W", path)
+		child := must(start("frozen", sharesGroup, "/bin/sh", "-c", frozen))
+		must(bufio.NewReader(child).ReadString('\n'))
+		failures := make(chan error)
+		go func() {
+			_, err := child.Write(make([]byte, 8<<20))
+			failures <- err
+		}()
+		go func() {
+			_, err := child.Read(make([]byte, 1))
+			failures <- err
+		}()
+		child.Close()
+		if <-failures == nil || <-failures == nil {
+			t.Error("a call succeeded on a closed link")
+		}
+		awaitDeath()
+	}
+}
+
+func TestNoChildOutlivesAKilledParent(t *testing.T) {
+	if os.Getenv("BE_THE_PARENT") != "" {
+		child := must(Run("/bin/sh", "-c", `trap '' HUP; exec 3>"$W"; tail -f /dev/null & echo ready; wait`))
+		must(bufio.NewReader(child).ReadString('\n'))
+		syscall.Kill(os.Getpid(), syscall.SIGKILL)
+	}
+	path, awaitDeath := witness(t)
+	parent := exec.Command(os.Args[0], "-test.run="+t.Name())
+	parent.Env = append(os.Environ(), "BE_THE_PARENT=1", "W="+path)
+	if err := parent.Run(); err == nil || !strings.Contains(err.Error(), "killed") {
+		t.Fatalf("the parent ended with %v", err)
+	}
+	awaitDeath()
+}
