@@ -152,7 +152,7 @@ func (p *partition) Seek(ctx context.Context, offset int64) error {
 	if err != nil {
 		return err
 	}
-	start := kgo.NoResetOffset()
+	start := kgo.NoResetOffset().AtStart() // alone it starts at the end, whatever its comment says
 	if p.next != broker.Earliest {
 		start = start.At(p.next)
 	}
@@ -203,9 +203,14 @@ func (p *partition) poll(ctx context.Context) (page broker.Page, err error) {
 		}
 	}
 	fetches.EachPartition(func(f kgo.FetchTopicPartition) {
-		if len(f.Records) > 0 {
-			p.next, p.end = f.Records[len(f.Records)-1].Offset+1, f.LastStableOffset
+		if len(f.Records) == 0 || err != nil {
+			return
 		}
+		// The client moves its first offset up to the partition's start, and says nothing.
+		if f.Records[0].Offset > p.next {
+			err = broker.CheckOffset(p.next, f.LogStartOffset, f.HighWatermark)
+		}
+		p.next, p.end = f.Records[len(f.Records)-1].Offset+1, f.LastStableOffset
 		for _, r := range f.Records {
 			// A record without a value deletes a key, and is no event.
 			if !r.Attrs.IsControl() && r.Value != nil {
@@ -213,7 +218,7 @@ func (p *partition) poll(ctx context.Context) (page broker.Page, err error) {
 			}
 		}
 	})
-	return page, nil
+	return page, err
 }
 
 // watch fails when the topic has grown, since the new partitions would go unread.

@@ -1,0 +1,63 @@
+package brokertest
+
+import (
+	"bytes"
+	"context"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+)
+
+// Kafka is a fake cluster of three brokers, with the topics in and out.
+type Kafka struct {
+	*kfake.Cluster
+	Servers string
+	t       testing.TB
+}
+
+// NewKafka starts a cluster that ends with the test.
+func NewKafka(t testing.TB, options ...kfake.Opt) *Kafka {
+	cluster, err := kfake.NewCluster(append(options, kfake.NumBrokers(3), kfake.SeedTopics(Partitions, "in", "out"))...)
+	check(t, err)
+	t.Cleanup(cluster.Close)
+	return &Kafka{Cluster: cluster, Servers: strings.Join(cluster.ListenAddrs(), ","), t: t}
+}
+
+func (k *Kafka) Input() string  { return "kafka://" + k.Servers + "/in" }
+func (k *Kafka) Output() string { return "kafka://" + k.Servers + "/out" }
+func (k *Kafka) Stop()          { k.Close() }
+
+func (k *Kafka) kcat(input string, arguments ...string) string {
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	defer cancel()
+	kcat := exec.CommandContext(ctx, program(k.t, "kcat"), append(arguments, "-b", k.Servers)...)
+	var messages bytes.Buffer
+	kcat.Stdin, kcat.Stderr = strings.NewReader(input), &messages
+	output, err := kcat.Output()
+	if err != nil {
+		k.t.Fatalf("kcat: %v\n%s", err, &messages)
+	}
+	return string(output)
+}
+
+func (k *Kafka) Feed(partition int, bodies ...string) {
+	k.kcat(strings.Join(bodies, "\n"), "-P", "-t", "in", "-p", strconv.Itoa(partition))
+}
+
+func (k *Kafka) Expire() {
+	for _, p := range k.PartitionInfos("in") {
+		check(k.t, k.DeleteRecords("in", p.Partition, p.HighWatermark))
+	}
+}
+
+func (k *Kafka) Written() (messages []Message) {
+	for line := range strings.SplitSeq(k.kcat("", "-C", "-t", "out", "-e", "-q", "-X", "fetch.wait.max.ms=10", "-f", `%h\t%k\t%s\n`), "\n") {
+		if parts := strings.SplitN(line, "\t", 3); line != "" {
+			messages = append(messages, Message{ID: strings.TrimPrefix(parts[0], "cep-id="), Key: parts[1], Body: parts[2]})
+		}
+	}
+	return messages
+}

@@ -1,0 +1,137 @@
+package brokertest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// NATS is a server or a cluster, with the streams IN, for in.*, and OUT, for out.
+type NATS struct {
+	JetStream jetstream.JetStream
+	Servers   string
+
+	t     testing.TB
+	dir   string
+	nodes map[string]*exec.Cmd
+}
+
+// NewNATS starts servers that end with the test. Each has the lines of
+// config, which the test's own client passes with options.
+func NewNATS(t testing.TB, nodes int, config string, options ...nats.Option) *NATS {
+	n := &NATS{t: t, dir: t.TempDir(), nodes: map[string]*exec.Cmd{}}
+	t.Cleanup(n.Stop)
+	var servers, routes []string
+	for range nodes {
+		servers, routes = append(servers, FreeAddress(t)), append(routes, FreeAddress(t))
+	}
+	for i, server := range servers {
+		name := fmt.Sprint("node", i)
+		text := fmt.Sprintf("server_name: %s\nlisten: %q\njetstream { store_dir: %q }\n%s\n", name, server, filepath.Join(n.dir, name), config)
+		if nodes > 1 {
+			text += fmt.Sprintf("cluster { name: test, listen: %q, routes: [\"nats://%s\"] }\n", routes[i], strings.Join(routes, `", "nats://`))
+		}
+		check(t, os.WriteFile(filepath.Join(n.dir, name+".conf"), []byte(text), 0o600))
+		n.Start(name)
+	}
+	n.Servers = strings.Join(servers, ",")
+	var conn *nats.Conn
+	Eventually(t, func() (err error) {
+		conn, err = nats.Connect(n.Servers, append(options, nats.MaxReconnects(-1), nats.ReconnectWait(20*time.Millisecond))...)
+		return err
+	})
+	t.Cleanup(conn.Close)
+	var err error
+	n.JetStream, err = jetstream.New(conn, jetstream.WithDefaultTimeout(time.Second))
+	check(t, err)
+	n.Create(jetstream.StreamConfig{Name: "IN", Subjects: []string{"in.*"}, Replicas: nodes})
+	n.Create(jetstream.StreamConfig{Name: "OUT", Subjects: []string{"out"}, Replicas: nodes})
+	return n
+}
+
+// Create adds a stream.
+func (n *NATS) Create(config jetstream.StreamConfig) {
+	Eventually(n.t, func() error {
+		_, err := n.JetStream.CreateStream(context.Background(), config)
+		return err
+	})
+}
+
+// Start starts a node that is not running.
+func (n *NATS) Start(name string) {
+	node := exec.Command(program(n.t, "nats-server"), "-c", filepath.Join(n.dir, name+".conf"))
+	check(n.t, node.Start())
+	n.nodes[name] = node
+}
+
+// Kill ends a node with no warning.
+func (n *NATS) Kill(name string) {
+	check(n.t, n.nodes[name].Process.Kill())
+	_ = n.nodes[name].Wait()
+	delete(n.nodes, name)
+}
+
+func (n *NATS) Stop() {
+	for name := range n.nodes {
+		n.Kill(name)
+	}
+}
+
+// Stream returns a stream, with its leader's account of it as CachedInfo.
+func (n *NATS) Stream(name string) (stream jetstream.Stream) {
+	Eventually(n.t, func() (err error) {
+		if stream, err = n.JetStream.Stream(context.Background(), name); err != nil {
+			return err
+		} else if cluster := stream.CachedInfo().Cluster; cluster != nil && cluster.Leader == "" {
+			return errors.New("the stream has no leader")
+		}
+		return nil
+	})
+	return stream
+}
+
+func (n *NATS) Input() string  { return "nats://" + n.Servers + "/in.*" }
+func (n *NATS) Output() string { return "nats://" + n.Servers + "/out" }
+func (n *NATS) Expire()        { check(n.t, n.Stream("IN").Purge(context.Background())) }
+
+func (n *NATS) Feed(partition int, bodies ...string) {
+	var answers []jetstream.PubAckFuture
+	for _, body := range bodies {
+		answer, err := n.JetStream.PublishAsync(fmt.Sprint("in.", partition), []byte(body), jetstream.WithStallWait(Patience))
+		check(n.t, err)
+		answers = append(answers, answer)
+	}
+	deadline := time.After(Patience)
+	for _, answer := range answers {
+		select {
+		case <-answer.Ok():
+		case err := <-answer.Err():
+			n.t.Fatal(err)
+		case <-deadline:
+			n.t.Fatal("the stream did not acknowledge a message")
+		}
+	}
+}
+
+func (n *NATS) Written() (messages []Message) {
+	stream := n.Stream("OUT")
+	for uint64(len(messages)) < stream.CachedInfo().State.LastSeq {
+		Eventually(n.t, func() error {
+			m, err := stream.GetMsg(context.Background(), uint64(len(messages)+1))
+			if err == nil {
+				messages = append(messages, Message{ID: m.Header.Get(jetstream.MsgIDHeader), Body: string(m.Data)})
+			}
+			return err
+		})
+	}
+	return messages
+}
