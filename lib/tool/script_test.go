@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -31,15 +32,24 @@ var (
 // patience bounds every wait, so that a hang fails with a message. It measures nothing.
 const patience = time.Minute
 
+// root is the checkout.
+var root, _ = filepath.Abs("../..")
+
+// scratch holds the binaries that the tests build.
+var scratch string
+
+func TestMain(m *testing.M) {
+	var err error
+	if scratch, err = os.MkdirTemp("", "cep-bin-"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(scratch)
+	m.Run()
+}
+
 func TestScripts(t *testing.T) {
-	root, err := filepath.Abs("../..")
-	if err != nil {
-		t.Fatal(err)
-	}
-	bin := *prebuilt
-	if bin == "" {
-		bin = build(t, root)
-	}
+	t.Parallel()
+	bin := binaries(t)
 	testscript.Run(t, testscript.Params{
 		Dir:           filepath.Join(root, "testdata", "script"),
 		UpdateScripts: *update,
@@ -57,23 +67,33 @@ func TestScripts(t *testing.T) {
 	})
 }
 
-func build(t *testing.T, root string) string {
+// binaries returns the folder of the tools under test.
+func binaries(t *testing.T) string {
+	if *prebuilt != "" {
+		return *prebuilt
+	}
+	if err := build(); err != nil {
+		t.Fatal(err)
+	}
+	return scratch
+}
+
+var build = sync.OnceValue(func() error {
 	// Go's test cache watches the files that a test looks at, but not what it builds.
 	for _, folder := range []string{"cmd", "lib", "scripts", "testdata"} {
-		filepath.WalkDir(filepath.Join(root, folder), func(string, fs.DirEntry, error) error { return nil })
+		filepath.Walk(filepath.Join(root, folder), func(string, fs.FileInfo, error) error { return nil })
 	}
-	bin := t.TempDir()
-	compiler := exec.Command("go", "build", "-buildvcs=false", "-o", bin)
+	compiler := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", scratch)
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		compiler.Args = append(compiler.Args, "-race")
 	}
 	compiler.Args = append(compiler.Args, "./cmd/...", "./scripts/rising")
 	compiler.Dir = root
 	if output, err := compiler.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
+		return fmt.Errorf("%w\n%s", err, output)
 	}
-	return bin
-}
+	return nil
+})
 
 // positive makes a script command that cannot be negated.
 func positive(command func(*testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {
