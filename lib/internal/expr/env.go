@@ -5,6 +5,7 @@
 package expr
 
 import (
+	"regexp"
 	"time"
 
 	"github.com/cep/cep/lib/event"
@@ -52,7 +53,7 @@ type Env struct {
 	stack    []event.Value // the arguments of the calls in progress
 	taken    []Taken       // the rows of the aggregate in progress
 	distinct map[Key]struct{}
-	vectors  [2][]float64
+	pattern  *regexp.Regexp // the last that was not a constant
 }
 
 // Counts says how often an operation had no answer.

@@ -1,6 +1,10 @@
 package expr
 
-import "github.com/cep/cep/lib/event"
+import (
+	"slices"
+
+	"github.com/cep/cep/lib/event"
+)
 
 // Op is the kind of a Node.
 type Op uint8
@@ -19,8 +23,7 @@ const (
 	OpFirst                 // Args[0] in the row Offset places from the first of Set, and then Shift rows on
 	OpLast                  // likewise, from the last
 	OpAggregate             // the aggregate Name of Args[0] over Set; COUNT may have no argument
-	OpGather                // Args as an array, for each row of Set, in an array
-	OpScatter               // Args[0] in rows made of the arrays that Args[1] holds, and the aggregate Name of that
+	OpScatter               // the aggregate Name of Args[0], over rows whose values are the arrays in Args[1]
 )
 
 // Slot is a place in a Row. Its Index must be final before it is compiled.
@@ -44,9 +47,10 @@ type Node struct {
 	Final    bool
 	Distinct bool
 
-	// Offered says that the row on offer counts as the last of Set, with the label Own.
-	Offered bool
+	// Own is the label of the name whose condition this is, or NoLabel.
+	// Offered says that it is in Set, so that the row on offer counts as Set's last.
 	Own     int
+	Offered bool
 }
 
 // Constant returns the Node for v.
@@ -67,4 +71,36 @@ func (n *Node) Walk(visit func(*Node)) {
 	for _, arg := range n.Args {
 		arg.Walk(visit)
 	}
+}
+
+// Is reports whether n applies that operator or built-in function.
+func (n *Node) Is(name string) bool { return n.Op == OpApply && n.Name == name }
+
+// UsesHistory reports whether n navigates or aggregates.
+func (n *Node) UsesHistory() bool { return n.Has(OpFirst) || n.Has(OpLast) || n.Has(OpAggregate) }
+
+// UsesRow reports whether n's value depends on the row on offer.
+func (n *Node) UsesRow() bool {
+	switch n.Op {
+	case OpSlot, OpTime, OpClassifier:
+		return true
+	case OpFirst, OpAggregate:
+		return n.Offered
+	case OpLast:
+		return n.Offered && n.Offset == 0
+	}
+	return slices.ContainsFunc(n.Args, (*Node).UsesRow)
+}
+
+// IsNeverBoolean reports whether n is plainly no condition.
+func (n *Node) IsNeverBoolean() bool {
+	switch n.Op {
+	case OpConstant:
+		return !n.Value.IsNull() && n.Value.Kind() != event.KindBool
+	case OpApply:
+		return arithmetic[n.Name] != nil || n.Name == "||" || n.Name == Negate
+	case OpAggregate:
+		return n.Name != "min" && n.Name != "max"
+	}
+	return n.Op == OpTime
 }

@@ -114,3 +114,17 @@ func (p Path) Follow(v event.Value) (event.Value, bool) {
 	}
 	return v, true
 }
+
+// AppendSpelling appends the path's Suffix, with the names as v spells those that it has.
+func (p Path) AppendSpelling(b []byte, v event.Value) []byte {
+	for len(p) > 0 {
+		found, name, used := p.Step(v)
+		if name == "" {
+			used, b = 1, append(b, p[:1].Suffix()...)
+		} else {
+			b = append(append(b, '.'), name...)
+		}
+		p, v = p[used:], found
+	}
+	return b
+}

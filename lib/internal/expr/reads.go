@@ -1,5 +1,11 @@
 package expr
 
+import (
+	"encoding/binary"
+
+	"github.com/cep/cep/lib/event"
+)
+
 // Reads describes what an expression reads of the history.
 type Reads struct {
 	Names uint64 // whose rows; Any for an unqualified aggregate or navigation
@@ -16,7 +22,7 @@ const (
 	ReadFirst                     // History.First(Set, Offset), and Count if there is none
 	ReadCount                     // History.Count(Set)
 	ReadAggregate                 // History.Append(…, Set)
-	ReadLabels                    // the labels of rows near those, through Partition
+	ReadLabels                    // through Partition, the labels of the Offset rows before another
 )
 
 // Read is one use of the history.
@@ -31,10 +37,114 @@ type Read struct {
 // AppendState appends all that the reads can tell of env.History, now or after
 // more rows. Two runs of a partition that stand at the same row with the same
 // bytes therefore meet the same conditions from here on. It appends nothing if
-// List is empty, and walks the history only for ReadAggregate and ReadLabels.
+// List is empty, and walks all of the history only for ReadAggregate.
 func (r *Reads) AppendState(b []byte, env *Env) []byte {
 	for i := range r.List {
 		b = r.List[i].state(b, env)
 	}
 	return b
+}
+
+// ReadsOf describes what the nodes read together.
+func ReadsOf(nodes ...*Node) (r Reads) {
+	for _, root := range nodes {
+		root.Walk(func(n *Node) {
+			switch n.Op {
+			case OpFirst, OpLast:
+				r.addNavigation(n)
+			case OpAggregate:
+				r.addAggregate(n)
+			}
+		})
+	}
+	return r
+}
+
+func (r *Reads) add(read Read) {
+	r.Names |= read.Set
+	r.List = append(r.List, read)
+}
+
+func (r *Reads) addNavigation(n *Node) {
+	r.Next = max(r.Next, n.Shift)
+	set, offset, mark := n.Set, n.Offset, r.marker(n)
+	if n.Op == OpFirst {
+		r.add(Read{ReadFirst, set, offset, func(b []byte, env *Env) []byte {
+			t := env.History.First(set, offset)
+			if b = mark(b, env, t); t.Row == nil {
+				b = binary.AppendUvarint(b, uint64(env.History.Count(set)))
+			}
+			return b
+		}})
+	} else if offset = n.historyOffset(); offset >= 0 {
+		r.add(Read{ReadLast, set, offset, func(b []byte, env *Env) []byte {
+			for i := 0; i <= offset; i++ { // later rows push each of these to the offset
+				t := env.History.Last(set, i)
+				if b = mark(b, env, t); t.Row == nil {
+					break
+				}
+			}
+			return b
+		}})
+	}
+}
+
+// marker returns the code that appends what the navigation n can tell of a row that it finds.
+func (r *Reads) marker(n *Node) func([]byte, *Env, Taken) []byte {
+	labelled, shift := false, 0
+	n.Walk(func(inner *Node) {
+		if inner.Op == OpClassifier {
+			labelled, shift = true, n.Shift+inner.Shift
+		}
+	})
+	if shift < 0 { // rows that are found later may look back at these
+		r.add(Read{ReadLabels, Any, -shift, func(b []byte, env *Env) []byte {
+			for i := range -shift {
+				b = appendLabel(b, env.History.Last(Any, i))
+			}
+			return b
+		}})
+	}
+	return func(b []byte, env *Env, t Taken) []byte {
+		if t.Row == nil {
+			return append(b, 0)
+		}
+		if b = binary.AppendUvarint(b, t.Row.Seq+1); !labelled {
+			return b
+		} else if shift != 0 {
+			t = env.Partition.Near(t.Row, shift)
+		}
+		return appendLabel(b, t)
+	}
+}
+
+func appendLabel(b []byte, t Taken) []byte {
+	if t.Row == nil {
+		t.Label = NoLabel
+	}
+	return append(b, byte(t.Label))
+}
+
+func (r *Reads) addAggregate(n *Node) {
+	set := n.Set
+	if len(n.Args) == 0 {
+		r.add(Read{ReadCount, set, 0, func(b []byte, env *Env) []byte {
+			return binary.AppendUvarint(b, uint64(env.History.Count(set)))
+		}})
+		return
+	}
+	state := *n
+	if n.Distinct {
+		state.Name = "array_agg" // what comes next depends on each value so far
+	}
+	over, _ := fold(&state)
+	r.add(Read{ReadAggregate, set, 0, func(b []byte, env *Env) []byte {
+		counts := env.Counts
+		a := over(env)
+		env.Counts = counts
+		if a.aggregation == summing || a.aggregation == minimum || a.aggregation == maximum {
+			a.count = min(a.count, 1)
+		}
+		return append(event.Append(b, event.Int(a.count), a.value), a.items...)
+	}})
 }

@@ -31,9 +31,9 @@ type Intake struct {
 	Spelling int    // the slot that gives the input's names for Spelled, or -1
 	Spelled  []*Field
 
-	// Guards, if there are any, tell events that can be passed over: those that meet none.
-	Guards []Guard
-	Hides  bool // the guards come from WHERE, so that such events are not in the partition at all
+	// Guards tell the events that can be passed over: those that meet none.
+	Guards  []Guard
+	Guarded Guarded
 
 	Notes Notes
 }
@@ -80,10 +80,21 @@ type Guard struct {
 	Values []event.Value
 }
 
+// Guarded says what follows for an event that meets none of a rule's guards.
+type Guarded uint8
+
+// The meanings of guards.
+const (
+	Unguarded Guarded = iota // nothing
+	Hidden                   // WHERE hides it
+	Useless                  // no step can use it
+	NoOpener                 // it opens no window, but those that are open need it
+)
+
 // Notes describe a plan to people, in the words of the rule.
 type Notes struct {
 	Where   string
-	Slots   []string
+	Slots   []string // by index
 	Clauses []Clause // by label, and then UNTIL if there is one
 }
 

@@ -1,0 +1,95 @@
+package expr
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+)
+
+// Go reads a fraction after the seconds without being told.
+var timeLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04:05", time.DateTime, "2006-01-02 15:04:05Z07:00",
+	"2006-01-02T15:04", "2006-01-02 15:04", time.DateOnly,
+}
+
+// moment returns a time, or ISO 8601 text, in the zone of the run.
+func (env *Env) moment(v event.Value) (time.Time, bool) {
+	if v.Kind() == event.KindTime {
+		return time.Unix(0, v.Int()).In(env.zone()), true
+	}
+	for i := 0; v.Kind() == event.KindText && i < len(timeLayouts); i++ {
+		if t, err := time.ParseInLocation(timeLayouts[i], v.Text(), env.zone()); err == nil {
+			return t.In(env.zone()), true
+		}
+	}
+	return time.Time{}, false
+}
+
+func (env *Env) timeValue(t time.Time) event.Value {
+	if !time.Unix(0, t.UnixNano()).Equal(t) {
+		return env.overflow()
+	}
+	return event.Time(t.UnixNano())
+}
+
+func hour(env *Env, args []event.Value) event.Value {
+	t, ok := env.moment(args[0])
+	if !ok {
+		return env.mixed()
+	}
+	return event.Int(int64(t.Hour()))
+}
+
+func dayOfWeek(env *Env, args []event.Value) event.Value {
+	t, ok := env.moment(args[0])
+	if !ok {
+		return env.mixed()
+	}
+	return event.Int(int64(sinceMonday(t) + 1))
+}
+
+func sinceMonday(t time.Time) int { return int(t.Weekday()+6) % 7 }
+
+func prepareTruncate(args []*Node) (call, error) {
+	if unit, constant := constantText(args[0]); constant {
+		if _, ok := truncate(time.Time{}, unit); !ok {
+			return nil, fmt.Errorf("%.60q is not a unit; use millisecond, second, minute, hour, day, week, month, quarter or year", unit)
+		}
+	}
+	return func(env *Env, args []event.Value) event.Value {
+		t, isTime := env.moment(args[1])
+		t, isUnit := truncate(t, env.text(args[0]))
+		if !isTime || !isUnit {
+			return env.mixed()
+		}
+		return env.timeValue(t)
+	}, nil
+}
+
+func truncate(t time.Time, unit string) (time.Time, bool) {
+	year, month, day := t.Date()
+	switch strings.ToLower(unit) {
+	case "millisecond":
+		return t.Truncate(time.Millisecond), true
+	case "second":
+		return t.Truncate(time.Second), true
+	case "minute":
+		return t.Truncate(time.Minute), true
+	case "hour": // by subtraction, since a zone may be half an hour off, and an hour may come twice
+		return t.Truncate(time.Minute).Add(-time.Duration(t.Minute()) * time.Minute), true
+	case "day":
+	case "week":
+		day -= sinceMonday(t)
+	case "month":
+		day = 1
+	case "quarter":
+		month, day = month-(month-1)%3, 1
+	case "year":
+		month, day = time.January, 1
+	default:
+		return t, false
+	}
+	return time.Date(year, month, day, 0, 0, 0, 0, t.Location()), true
+}

@@ -1,0 +1,173 @@
+package rule
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cep/cep/lib/internal/expr"
+	"github.com/cep/cep/lib/internal/syntax"
+)
+
+// conjunct is one of the terms that a condition joins with AND.
+type conjunct struct {
+	*expr.Node
+	written syntax.Expr
+}
+
+// conjuncts binds a condition, which may be nil.
+func (c *compiler) conjuncts(e syntax.Expr, s scope) (all []conjunct) {
+	syntax.Walk(e, func(e syntax.Expr) bool {
+		if and, ok := e.(*syntax.Binary); ok && and.Op == "AND" {
+			return true
+		}
+		n := c.bind(e, s)
+		if n.IsNeverBoolean() {
+			c.fail(e.Pos(), "%s needs a condition, and this is never TRUE or FALSE; compare it with something", s.clause)
+		}
+		all = append(all, conjunct{n, e})
+		return false
+	})
+	return all
+}
+
+func nodes(conjuncts []conjunct) (all []*expr.Node) {
+	for _, c := range conjuncts {
+		all = append(all, c.Node)
+	}
+	return all
+}
+
+func describe(conjuncts []conjunct) string {
+	var terms []string
+	for _, c := range conjuncts {
+		text := syntax.Format(c.written)
+		if c.Is("OR") && len(conjuncts) > 1 {
+			text = "(" + text + ")"
+		}
+		terms = append(terms, text)
+	}
+	return strings.Join(terms, " AND ")
+}
+
+// divide parts the conjuncts that the window finder can decide from those that it cannot.
+func divide(conjuncts []conjunct) (alone, residual []conjunct) {
+	for _, c := range conjuncts {
+		if c.UsesHistory() || c.Has(expr.OpUser) {
+			residual = append(residual, c)
+		} else {
+			alone = append(alone, c)
+		}
+	}
+	return alone, cheapFirst(residual)
+}
+
+// cheapFirst puts aggregates, which walk the history, after plain terms, and user's functions last.
+func cheapFirst(conjuncts []conjunct) []conjunct {
+	cost := func(c conjunct) int {
+		if c.Has(expr.OpUser) {
+			return 2
+		} else if c.Has(expr.OpAggregate) {
+			return 1
+		}
+		return 0
+	}
+	return slices.SortedStableFunc(slices.Values(conjuncts), func(a, b conjunct) int { return cost(a) - cost(b) })
+}
+
+// test compiles the matcher's part of a condition, and notes how it was divided.
+func (c *compiler) test(conjuncts []conjunct) Test {
+	alone, residual := divide(conjuncts)
+	test := Test{
+		Residual: expr.CompileCondition(nodes(residual)...),
+		Reads:    expr.ReadsOf(nodes(residual)...),
+		Calls:    slices.ContainsFunc(residual, func(c conjunct) bool { return c.Has(expr.OpUser) }),
+	}
+	note := Clause{Row: describe(alone), Residual: describe(residual)}
+	for i := 0; i < len(residual) && test.Equality == nil && c.plan.Sequence != nil; i++ {
+		if row, history := sides(residual[i].Node); row != nil {
+			rest := slices.Delete(slices.Clone(residual), i, i+1)
+			test.Equality = &Equality{
+				Row: expr.Compile(row), History: expr.Compile(history), Names: expr.ReadsOf(history).Names,
+				Rest: expr.CompileCondition(nodes(rest)...), Reads: expr.ReadsOf(nodes(rest)...),
+			}
+			note.Equality, note.Residual = describe(residual[i:i+1]), describe(rest)
+		}
+	}
+	c.plan.Intake.Notes.Clauses = append(c.plan.Intake.Notes.Clauses, note)
+	return test
+}
+
+// sides returns the sides of an equality between the row alone and the history alone, or nil.
+func sides(n *expr.Node) (row, history *expr.Node) {
+	if !n.Is("=") || n.Has(expr.OpUser) {
+		return nil, nil
+	}
+	if row, history = n.Args[0], n.Args[1]; row.UsesHistory() {
+		row, history = history, row
+	}
+	if row.UsesHistory() || !row.UsesRow() || history.UsesRow() {
+		return nil, nil
+	}
+	return row, history
+}
+
+// planGuards finds the constants by which events can be dispatched to the rule.
+func (c *compiler) planGuards() {
+	in := &c.plan.Intake
+	if in.Guards = c.guardsOf(c.where); in.Guards != nil {
+		in.Guarded = Hidden
+		return
+	}
+	if in.Depth > 0 || in.Order != nil || in.OpensEach {
+		return
+	}
+	var openers, others []Guard
+	complete := !c.plan.EveryRow
+	for label, conjuncts := range append(slices.Clip(c.conditions), c.until) {
+		guards := c.guardsOf(conjuncts)
+		switch {
+		case in.Opens>>label&1 != 0 && guards == nil:
+			return
+		case in.Opens>>label&1 != 0:
+			openers = append(openers, guards...)
+		case conjuncts != nil:
+			others, complete = append(others, guards...), complete && guards != nil
+		}
+	}
+	if in.Guards, in.Guarded = openers, NoOpener; complete {
+		in.Guards, in.Guarded = append(openers, others...), Useless
+	}
+}
+
+// guardsOf returns guards of which an event must meet one for the conjuncts to hold, or nil.
+func (c *compiler) guardsOf(conjuncts []conjunct) []Guard {
+	return c.guards(expr.Apply("AND", nodes(conjuncts)...))
+}
+
+func (c *compiler) guards(n *expr.Node) (guards []Guard) {
+	switch {
+	case n.Is("AND"):
+		for i := 0; i < len(n.Args) && guards == nil; i++ {
+			guards = c.guards(n.Args[i])
+		}
+	case n.Is("OR"):
+		if left := c.guards(n.Args[0]); left != nil {
+			if right := c.guards(n.Args[1]); right != nil {
+				guards = append(left, right...)
+			}
+		}
+	case n.Is("=") && n.Args[0].Op == expr.OpConstant:
+		guards = c.guard(n.Args[1], n.Args[:1])
+	case n.Is("=") || n.Is("IN"):
+		guards = c.guard(n.Args[0], n.Args[1:])
+	}
+	return guards
+}
+
+func (c *compiler) guard(subject *expr.Node, list []*expr.Node) []Guard {
+	values, constant := expr.Constants(list)
+	if !constant || subject.Op != expr.OpSlot || c.slotsByPlace[subject.Slot].field == nil {
+		return nil
+	}
+	return []Guard{{c.slotsByPlace[subject.Slot].field, values}}
+}

@@ -1,0 +1,110 @@
+package window
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/expr"
+	"github.com/cep/cep/lib/internal/render"
+	"github.com/cep/cep/lib/internal/rule"
+	"github.com/cep/cep/lib/internal/syntax"
+)
+
+// past is a ring of what PREV needs of a partition's last rows. It grows up to the rule's depth.
+type past struct {
+	seqs   []uint64
+	values []event.Value // for each row, one for each Recall
+	next   int           // the place of the next row
+}
+
+// exchange fills the PREV slots of env.Row, keeps its values in turn, and returns the bytes gained.
+func (r *past) exchange(in *rule.Intake, env *expr.Env) (bytes int64) {
+	row, width, rows := env.Row, len(in.Recalls), len(r.seqs)
+	if r.next == rows {
+		r.seqs, r.values = append(r.seqs, 0), append(r.values, make([]event.Value, width)...)
+		bytes = 8 + expr.Size(r.values[rows*width:])
+	}
+	for i := range in.Recalls {
+		recall := &in.Recalls[i]
+		from := r.next - recall.Offset
+		if from < 0 {
+			from += rows
+		}
+		if recall.Offset > rows {
+			row.Values[recall.Slot] = event.Value{}
+		} else {
+			row.Values[recall.Slot] = r.values[from*width+i]
+		}
+		bytes += keep(&r.values[r.next*width+i], recall.Value(env))
+	}
+	r.seqs[r.next] = row.Seq
+	if r.next++; r.next == in.Depth {
+		r.next = 0
+	}
+	return bytes
+}
+
+// keep stores a clone of v, and returns the bytes gained.
+func keep(place *event.Value, v event.Value) int64 {
+	gained := len(v.Text()) - len(place.Text())
+	expr.Keep(place, v)
+	return int64(gained)
+}
+
+func (r *past) oldest() uint64 {
+	if len(r.seqs) == 0 {
+		return math.MaxUint64
+	}
+	return r.seqs[r.next%len(r.seqs)]
+}
+
+// checkOrder compares the row's ORDER BY with that of the partition's row before.
+func (t *tracker) checkOrder(p *partition) error {
+	decided := p.order == nil
+	if decided {
+		p.order = make([]event.Value, len(t.in.Order))
+		t.charge(p, expr.Size(p.order))
+	}
+	for i := range t.in.Order {
+		order := &t.in.Order[i]
+		v := t.row.Values[order.Slot]
+		if !decided {
+			step := direction(&order.Order, p.order[i], v)
+			if decided = step != 0; step > 0 {
+				return t.disorder(order, p.order[i], v)
+			}
+		}
+		if gained := keep(&p.order[i], v); gained != 0 {
+			t.charge(p, gained)
+		}
+	}
+	return nil
+}
+
+// direction is negative if the order has a before b, and positive if after.
+func direction(order *syntax.Order, a, b event.Value) int {
+	switch {
+	case a.IsNull() != b.IsNull() && a.IsNull() == order.NullsFirst:
+		return -1
+	case a.IsNull() != b.IsNull():
+		return 1
+	case order.Descending:
+		return expr.Compare(b, a)
+	}
+	return expr.Compare(a, b)
+}
+
+func (t *tracker) disorder(order *rule.Order, before, now event.Value) error {
+	show := func(v event.Value) string { return fmt.Sprintf("%.80s", render.AppendJSON(nil, v, t.env.Zone)) }
+	name, key := t.in.Notes.Slots[order.Slot], ""
+	for _, slot := range t.in.Keys {
+		key += fmt.Sprintf(" %s=%s", t.in.Notes.Slots[slot], show(t.row.Values[slot]))
+	}
+	if key != "" {
+		key = " in the partition" + key
+	}
+	return order.Field.Pos().Errorf("event %d goes against the ORDER BY of rule %s: %s is %s after %s%s; "+
+		"ORDER BY is checked, not performed, so order the input with cep-gen read --time %[3]s --sort",
+		t.row.Seq, t.plan.Name, name, show(now), show(before), key)
+}

@@ -1,0 +1,174 @@
+package window
+
+import (
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/expr"
+	"github.com/cep/cep/lib/internal/rule"
+)
+
+// tracker finds the windows of one rule.
+type tracker struct {
+	finder *Finder
+	index  int
+	plan   *rule.Plan
+	in     *rule.Intake
+	env    expr.Env
+	row    expr.Row
+
+	filter, test, send []load
+	remembers          bool // every event leaves something in its partition
+	spelling           spelling
+
+	table
+	closer *closer // nil unless events close windows
+	memory int64
+}
+
+func newTracker(f *Finder, index int, plan *rule.Plan, zone *time.Location) *tracker {
+	in := &plan.Intake
+	t := &tracker{
+		finder: f, index: index, plan: plan, in: in,
+		row:    expr.Row{Values: make([]event.Value, in.Slots)},
+		filter: loads(in.Filter.Loads), test: loads(in.Test.Loads), send: loads(in.Send),
+		remembers: in.Depth > 0 || in.Order != nil,
+		spelling:  newSpelling(in.Spelled),
+	}
+	t.env = expr.Env{Row: &t.row, Zone: zone}
+	t.closer = newCloser(t)
+	return t
+}
+
+// offer adds the event's Use, if it has one, to the finder's.
+func (t *tracker) offer(e *event.Event) (err error) {
+	if !t.admit(e) {
+		return nil
+	}
+	var p *partition
+	if t.remembers {
+		if p, err = t.remember(); err != nil {
+			return err
+		}
+	}
+	holds := t.in.Always
+	for _, check := range t.in.Checks {
+		if check.Holds(&t.env) {
+			holds |= check.Bit
+		}
+	}
+	if holds != 0 || t.plan.EveryRow {
+		t.row.Holds = holds
+		p = t.use(e, p)
+	}
+	if p != nil && t.in.Depth == 0 && !t.isOpen(p, e.Time) {
+		t.release(p)
+	}
+	return nil
+}
+
+// admit fills the slots that conditions read, and reports whether the event is in a partition.
+func (t *tracker) admit(e *event.Event) bool {
+	t.row.Seq, t.row.Time = e.Seq, e.Time
+	if t.in.Where != nil {
+		t.fill(e, t.filter, t.in.Filter.Lets)
+		if !t.in.Where(&t.env) {
+			return false
+		}
+	}
+	t.fill(e, t.test, t.in.Test.Lets)
+	for _, slot := range t.in.Keys {
+		if t.row.Values[slot].IsNull() && t.plan.Sequence != nil {
+			t.finder.nullKey = true
+			return false
+		}
+	}
+	return true
+}
+
+func (t *tracker) fill(e *event.Event, loads []load, lets []rule.Let) {
+	fields, values := t.finder.fields, t.row.Values
+	for _, l := range loads {
+		if at := fields.now.columns[l.field]; at >= 0 {
+			values[l.slot] = e.Values[at]
+		} else {
+			values[l.slot] = fields.reach(e, l.field)
+		}
+	}
+	for _, let := range lets {
+		values[let.Slot] = let.Value(&t.env)
+	}
+}
+
+// remember checks the row's order, fills its PREV slots, and keeps what later rows need of it.
+func (t *tracker) remember() (*partition, error) {
+	p := t.partition(true)
+	if t.in.Order != nil {
+		if err := t.checkOrder(p); err != nil {
+			return nil, err
+		}
+	}
+	if t.in.Depth > 0 {
+		t.charge(p, p.past.exchange(t.in, &t.env))
+	}
+	return p, nil
+}
+
+// use finds whether the row opens a window or is in one. p is its partition if
+// that has been looked up; use returns it if there is one.
+func (t *tracker) use(e *event.Event, p *partition) *partition {
+	opens := t.row.Holds&t.in.Opens != 0 || t.in.OpensEach
+	if p == nil {
+		if p = t.partition(opens); p == nil {
+			return nil
+		}
+	}
+	if t.closer != nil {
+		t.closer.expire(p, e.Time)
+	}
+	if !opens && !t.isOpen(p, e.Time) {
+		return p
+	}
+	t.complete(e)
+	if opens {
+		t.open(p)
+	}
+	var closes []uint64
+	if t.closer != nil {
+		closes = t.closer.offer(p, opens)
+	}
+	row := expr.Row{Seq: e.Seq, Time: e.Time, Holds: t.row.Holds, Values: t.row.Values[:t.plan.Sent]}
+	t.finder.uses = append(t.finder.uses, Use{Rule: t.index, Partition: p.id, Opens: opens, Row: row, Closes: closes})
+	return p
+}
+
+// complete fills the slots that only the matcher reads.
+func (t *tracker) complete(e *event.Event) {
+	t.fill(e, t.send, nil)
+	if t.in.Spelling >= 0 {
+		t.row.Values[t.in.Spelling] = t.spelling.of(e, t.finder.fields.now)
+	}
+	if t.in.Whole >= 0 {
+		t.row.Values[t.in.Whole] = event.Object(e.Shape.Names, e.Values)
+	}
+}
+
+func (t *tracker) open(p *partition) {
+	switch {
+	case t.plan.Endless:
+		p.opener = t.row.Seq
+	case t.plan.Within > 0:
+		p.deadline = deadline(t.row.Time, t.plan.Within)
+		t.watch(p, p.deadline)
+	}
+}
+
+func (t *tracker) isOpen(p *partition, now int64) bool {
+	switch {
+	case t.closer != nil:
+		return p.windows.open > 0
+	case t.plan.Endless:
+		return p.opener != 0
+	}
+	return now < p.deadline
+}
