@@ -1,0 +1,205 @@
+package recognize
+
+import (
+	"iter"
+	"math"
+	"unsafe"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/expr"
+	"github.com/cep/cep/lib/internal/match"
+	"github.com/cep/cep/lib/internal/rule"
+	"github.com/cep/cep/lib/internal/syntax"
+)
+
+type matcher struct {
+	plan *rule.Plan
+	form *rule.Recognize
+	env  *expr.Env
+	emit match.Emit
+
+	// patience is the number of rows after its opener by which a window must
+	// have said that it is open: no later window can have a result sooner.
+	patience int
+
+	slots  []slot // by partition
+	live   int    // partitions
+	bytes  int64  // of those
+	timers timers
+	now    int64       // up to which deadlines have passed
+	at     event.Point // where the results of the current call are decided
+
+	stepper
+	tracer          tracer
+	whole, running  view
+	values          []event.Value
+	spareRuns       pool[run]
+	sparePartitions pool[partition]
+}
+
+type slot struct {
+	*partition      // or nil
+	timed      bool // timers has an entry for this slot, perhaps from an earlier partition
+}
+
+// NewMatcher returns a matcher for a plan whose form is MATCH_RECOGNIZE.
+func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) match.Matcher {
+	m := &matcher{plan: plan, form: plan.Recognize, env: env, emit: emit, now: math.MinInt64, patience: 1}
+	m.stepper = newStepper(m.form)
+	if m.form.Rows != syntax.AllRowsWithUnmatched {
+		m.patience = max(shortest(m.form.Pattern), 1)
+	}
+	return m
+}
+
+// Offer implements match.Matcher.
+func (m *matcher) Offer(id uint32, row *expr.Row, opens bool) {
+	p := m.partition(id)
+	if p == nil {
+		if !opens {
+			return
+		}
+		p = m.newPartition(id)
+	}
+	m.bytes -= p.bytes
+	m.at, m.now = row.Point(), max(m.now, row.Time)
+	p.add(row, opens)
+	if p.end-p.stepped > m.form.Reads.Next {
+		m.step(p)
+	}
+	if len(p.waiting) > 0 {
+		m.reportWaiting(p)
+	}
+	if due := p.stepped - 1 - m.patience; due >= p.first {
+		m.announce(p.at(due))
+	}
+	m.tidy(id, p)
+}
+
+func (m *matcher) partition(id uint32) *partition {
+	if int(id) >= len(m.slots) {
+		return nil
+	}
+	return m.slots[id].partition
+}
+
+const partitionBytes = int64(unsafe.Sizeof(partition{}))
+
+func (m *matcher) newPartition(id uint32) *partition {
+	if more := int(id) + 1 - len(m.slots); more > 0 {
+		m.slots = append(m.slots, make([]slot, more)...)
+	}
+	p := m.sparePartitions.get()
+	m.slots[id].partition = p
+	m.live++
+	m.bytes += partitionBytes + p.bytes
+	return p
+}
+
+// tidy ends every change to a partition, whose bytes the caller has taken off the total.
+func (m *matcher) tidy(id uint32, p *partition) {
+	if p.trim(); p.first < p.end {
+		m.bytes += p.bytes
+		if m.plan.Within > 0 && !m.slots[id].timed {
+			m.setTimer(id, p)
+		}
+		return
+	}
+	for _, r := range p.runs {
+		m.release(p, r)
+	}
+	m.reportWaiting(p) // only dropped windows are left
+	m.slots[id].partition, p.runs = nil, p.runs[:0]
+	m.live--
+	m.bytes -= partitionBytes
+	const worthKeeping = 4 << 10
+	if p.bytes <= worthKeeping {
+		m.sparePartitions.put(p)
+	}
+}
+
+// End implements match.Matcher. A pattern waits on no absence, so nothing is left undecided.
+func (m *matcher) End(bool) (undecided uint64) {
+	m.at = match.AtEnd
+	for id, s := range m.slots {
+		p := s.partition
+		if p == nil {
+			continue
+		}
+		m.bytes -= p.bytes
+		for p.stepped < p.end {
+			m.step(p)
+		}
+		m.expire(p)
+		for _, r := range p.runs {
+			if thread := m.automaton.finisher(r.state); thread >= 0 {
+				r.best = finish{p.end, thread, true}
+			}
+			m.settleAll(p, r)
+		}
+		p.runs = p.runs[:0]
+		m.reportWaiting(p)
+		m.tidy(uint32(id), p)
+	}
+	return 0
+}
+
+// Drop implements match.Matcher.
+func (m *matcher) Drop(id uint32, opener uint64) {
+	p := m.partition(id)
+	if p == nil {
+		return
+	}
+	i := p.find(opener)
+	if i == p.end || p.at(i).Seq != opener {
+		return
+	}
+	m.bytes -= p.bytes
+	c := p.at(i)
+	if c.open = false; c.run != nil {
+		m.retire(p, c.run)
+		c.run = nil
+	}
+	m.tidy(id, p)
+}
+
+// Openers implements match.Matcher. The oldest comes in constant time.
+func (m *matcher) Openers(id uint32) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		p := m.partition(id)
+		if p == nil {
+			return
+		}
+		// Starting from first each time allows a Drop on the way.
+		for i := p.first; i < p.end; i = max(i+1, p.first) {
+			if c := p.at(i); c.open && !yield(c.Seq) {
+				return
+			}
+		}
+	}
+}
+
+// Idle implements match.Matcher.
+func (m *matcher) Idle() bool { return m.live == 0 }
+
+// Memory implements match.Matcher.
+func (m *matcher) Memory() int64 {
+	if m.Idle() {
+		return 0 // what is left are caches of a fixed size
+	}
+	return m.bytes + m.automaton.bytes
+}
+
+// Heaviest implements match.Matcher.
+func (m *matcher) Heaviest() []event.Value {
+	var heaviest *partition
+	for _, s := range m.slots {
+		if s.partition != nil && (heaviest == nil || s.bytes > heaviest.bytes) {
+			heaviest = s.partition
+		}
+	}
+	if heaviest == nil {
+		return nil
+	}
+	return m.plan.AppendKey(nil, &heaviest.at(heaviest.first).Row)
+}

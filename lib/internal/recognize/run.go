@@ -1,0 +1,182 @@
+package recognize
+
+import "unsafe"
+
+// run starts as the search of one window. When it comes to the same state as
+// an older run it joins that one, which searches for both from then on. So runs
+// form trees, of which only the roots see rows. A run lasts as long as its own
+// window, or any below it, is unsettled.
+type run struct {
+	start  place // of its window
+	active bool  // that window is unsettled
+
+	state *state
+	log   []note
+	best  finish // the latest match, which is preferred to all before it
+
+	// memories has a history for each thread, if conditions read any. They are
+	// those of the youngest window that has joined, whose rows stay longest.
+	memories []history
+
+	parent     *run
+	joined     place // the first row that parent saw for it
+	child      *run  // the oldest of a ring
+	prev, next *run  // in that ring
+}
+
+// note says where the threads came from, at each row from its own up to that of the next note.
+type note struct {
+	from    place
+	lineage *lineage
+}
+
+// finish is a thread that matched, and the place after the last row that it took.
+type finish struct {
+	end    place
+	thread int32
+	found  bool
+}
+
+const runBytes = int64(unsafe.Sizeof(run{}))
+
+// bytes counts the lineage as the note's own, since it may outlive the
+// automaton's cache, and a span for each thread, which a memory may have made here.
+func (n note) bytes() int64 {
+	return int64(unsafe.Sizeof(n)) + int64(len(*n.lineage))*int64(unsafe.Sizeof(origin{})+unsafe.Sizeof(span{}))
+}
+
+func (r *run) idle() bool { return !r.active && r.child == nil }
+
+// enter puts r in a state, having taken the rows before end.
+func (r *run) enter(s *state, end place) {
+	if r.state = s; s.accepts {
+		r.best = finish{end, int32(len(s.threads) - 1), true}
+	}
+}
+
+// advance takes the partition's next row.
+func (r *run) advance(p *partition, s *step) {
+	r.enter(s.to, p.stepped+1)
+	if n := len(r.log); len(s.to.threads) == 0 || n > 0 && r.log[n-1].lineage == s.lineage {
+		return
+	}
+	// While new windows keep joining, a run outlives the rows that it has seen.
+	for len(r.log) > 1 && r.log[1].from <= p.first {
+		p.bytes -= r.log[0].bytes()
+		r.log = r.log[1:]
+	}
+	added := note{p.stepped, s.lineage}
+	r.log = append(r.log, added)
+	p.bytes += added.bytes()
+}
+
+// join puts r under parent, which sees the rows from next on.
+func (r *run) join(parent *run, next place) {
+	if len(r.memories) > 0 && r.memories[0].start > parent.memories[0].start {
+		r.memories, parent.memories = parent.memories, r.memories
+	}
+	clear(r.memories)
+	r.parent, r.joined, r.state = parent, next, nil
+	if oldest := parent.child; oldest == nil {
+		parent.child, r.prev, r.next = r, r, r
+	} else {
+		r.prev, r.next = oldest.prev, oldest
+		r.prev.next, r.next.prev = r, r
+	}
+}
+
+// leave takes r from under its parent.
+func (r *run) leave() {
+	r.prev.next, r.next.prev = r.next, r.prev
+	if r.next == r {
+		r.parent.child = nil
+	} else if r.parent.child == r {
+		r.parent.child = r.next
+	}
+}
+
+// tracer reads a window's match out of the logs of its run and those above it.
+type tracer struct {
+	path  []*run
+	spans []span // the last first
+}
+
+// trace returns the best match so far of r's window. Its spans are good until the next call.
+func (t *tracer) trace(r *run) (h history, found bool) {
+	best, top := r.best, 0
+	t.path, t.spans = append(t.path[:0], r), t.spans[:0]
+	for below := r; below.parent != nil; below = below.parent {
+		if above := below.parent.best; above.found && above.end >= below.joined {
+			best, top = above, len(t.path)
+		}
+		t.path = append(t.path, below.parent)
+	}
+	if !best.found {
+		return history{}, false
+	}
+	thread, end := best.thread, best.end
+	for i := top; i >= 0; i-- {
+		from := r.start
+		if i > 0 {
+			from = t.path[i-1].joined
+		}
+		thread, end = t.follow(t.path[i].log, thread, from, end), from
+	}
+	h = history{start: r.start, end: best.end}
+	for i := len(t.spans) - 1; i >= 0; i-- {
+		t.spans[i].before, h.last = h.last, &t.spans[i]
+	}
+	return h, true
+}
+
+// follow goes back along a thread from end to from, and returns the thread that it was there.
+func (t *tracer) follow(log []note, thread int32, from, end place) int32 {
+	n, high := 0, len(log) // log[n] is the last note that starts before end
+	for high-n > 1 {
+		if middle := (n + high) / 2; log[middle].from < end {
+			n = middle
+		} else {
+			high = middle
+		}
+	}
+	for end > from {
+		if log[n].from == end {
+			n--
+		}
+		o := (*log[n].lineage)[thread]
+		if end--; o.thread == thread { // a loop: all the note's rows went the same way
+			end = max(log[n].from, from)
+		}
+		if last := len(t.spans) - 1; last >= 0 && t.spans[last].role == o.role {
+			t.spans[last].from = end
+		} else {
+			t.spans = append(t.spans, span{from: end, role: o.role})
+		}
+		thread = o.thread
+	}
+	return thread
+}
+
+// keep leaves the spans of the last trace to their history.
+func (t *tracer) keep() { t.spans = nil }
+
+// pool keeps things for reuse, up to a number that steady work does not pass.
+type pool[T any] []*T
+
+const poolSize = 256
+
+func (p *pool[T]) get() *T {
+	n := len(*p) - 1
+	if n < 0 {
+		return new(T)
+	}
+	item := (*p)[n]
+	*p = (*p)[:n]
+	return item
+}
+
+func (p *pool[T]) put(item *T) {
+	if len(*p) < poolSize {
+		*p = append(*p, item)
+	}
+}

@@ -1,0 +1,173 @@
+package recognize
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/expr"
+	"github.com/cep/cep/lib/internal/match"
+	"github.com/cep/cep/lib/internal/syntax"
+)
+
+// settleAll settles the windows of r and of all runs below it, and releases them.
+func (m *matcher) settleAll(p *partition, r *run) {
+	if r.active {
+		m.settle(p, r)
+	}
+	for r.child != nil {
+		child := r.child
+		child.leave()
+		m.settleAll(p, child)
+	}
+	m.release(p, r)
+}
+
+// settle gives r's window the best match that it has, or none.
+func (m *matcher) settle(p *partition, r *run) {
+	c := p.at(r.start)
+	c.run = nil
+	h, found := m.tracer.trace(r)
+	switch {
+	case !found:
+		m.reportFailure(c)
+	case m.measurable(p, h):
+		m.reportMatch(p, h)
+	default:
+		m.tracer.keep()
+		p.waiting = append(p.waiting, h)
+		p.bytes += h.bytes()
+	}
+}
+
+// retire ends r's own window, and releases the runs that nothing else needs. A root stays until the next row.
+func (m *matcher) retire(p *partition, r *run) {
+	for r.active = false; r.idle() && r.parent != nil; {
+		parent := r.parent
+		r.leave()
+		m.release(p, r)
+		r = parent
+	}
+}
+
+func (m *matcher) release(p *partition, r *run) {
+	p.bytes -= runBytes
+	for _, n := range r.log {
+		p.bytes -= n.bytes()
+	}
+	const worthKeeping = 16
+	if cap(r.log) <= worthKeeping && cap(r.memories) <= worthKeeping {
+		clear(r.memories)
+		r.log, r.memories, r.best, r.parent = r.log[:0], r.memories[:0], finish{}, nil
+		m.spareRuns.put(r)
+	}
+}
+
+func (h history) bytes() int64 {
+	size := int64(unsafe.Sizeof(h))
+	for s := h.last; s != nil; s = s.before {
+		size += int64(unsafe.Sizeof(*s))
+	}
+	return size
+}
+
+// measurable reports whether the rows that NEXT in a measure can see have come.
+func (m *matcher) measurable(p *partition, h history) bool {
+	return h.end+m.form.Measures.Next <= p.end || m.at == match.AtEnd
+}
+
+func (m *matcher) reportWaiting(p *partition) {
+	p.waiting = slices.DeleteFunc(p.waiting, func(h history) bool {
+		if dropped := h.start < p.first || !p.at(h.start).open; !dropped {
+			if !m.measurable(p, h) {
+				return false
+			}
+			m.reportMatch(p, h)
+		}
+		p.bytes -= h.bytes()
+		return true
+	})
+}
+
+// announce tells the selector, once, to hold back later windows for this one.
+func (m *matcher) announce(c *cell) {
+	if c.open && !c.announced {
+		c.announced = true
+		m.send(c, m.plan.AppendKey(m.head(kindOpen, 0), &c.Row))
+	}
+}
+
+func (m *matcher) reportFailure(c *cell) {
+	c.open = false
+	if m.form.Rows == syntax.AllRowsWithUnmatched {
+		m.send(c, m.plan.AppendUnmatched(m.head(kindUnmatched, 0), &c.Row))
+	} else if c.announced {
+		m.send(c, m.plan.AppendKey(m.head(kindFailed, 0), &c.Row))
+	}
+}
+
+func (m *matcher) reportMatch(p *partition, h history) {
+	c := p.at(h.start)
+	c.open = false
+	m.whole = view{h, p}
+	m.env.History, m.env.Final, m.env.Partition = &m.whole, nil, &m.whole
+	kind, skip := m.skip(c)
+	switch empty := h.start == h.end; {
+	case kind != kindMatched:
+	case m.form.Rows == syntax.OneRow || empty && m.form.Rows != syntax.AllRowsOmitEmpty:
+		m.send(c, m.plan.AppendOutput(m.head(kindMatchedWithRow, skip), m.env, &c.Row))
+		return
+	default:
+		m.reportRows(p, c, h)
+	}
+	m.send(c, m.plan.AppendKey(m.head(kind, skip), &c.Row))
+}
+
+// skip says how far past the opener's Seq the match in m.whole skips windows, or why it cannot.
+func (m *matcher) skip(opener *cell) (kind, uint64) {
+	var target expr.Taken
+	switch kind := m.form.Skip.Kind; {
+	case m.whole.start == m.whole.end || kind == syntax.SkipToNextRow:
+		return kindMatched, 0
+	case kind == syntax.SkipPastLastRow:
+		return kindMatched, m.whole.rows.at(m.whole.end-1).Seq - opener.Seq
+	case kind == syntax.SkipToFirst:
+		target = m.whole.First(m.form.SkipTarget, 0)
+	default:
+		target = m.whole.Last(m.form.SkipTarget, 0)
+	}
+	if target.Row == nil {
+		return kindTargetMissing, 0
+	} else if target.Row.Seq == opener.Seq {
+		return kindTargetFirst, 0
+	}
+	return kindMatched, target.Row.Seq - 1 - opener.Seq
+}
+
+// reportRows sends each row of a match as a result of its own, so that none outgrows a frame.
+func (m *matcher) reportRows(p *partition, opener *cell, h history) {
+	var spans []history // each up to the end of one span, the last first
+	for s, end := h.last, h.end; s != nil; s, end = s.before, s.from {
+		if !s.excluded {
+			spans = append(spans, history{h.start, end, s})
+		}
+	}
+	m.env.History, m.env.Final = &m.running, &m.whole
+	for _, part := range slices.Backward(spans) {
+		for i := part.last.from; i < part.end; i++ {
+			row := &p.at(i).Row
+			m.running = view{history{h.start, i + 1, part.last}, p}
+			m.send(opener, m.plan.AppendOutput(m.head(kindRow, row.Seq-opener.Seq), m.env, row))
+		}
+	}
+	m.env.Final = nil
+}
+
+func (m *matcher) head(k kind, distance uint64) []event.Value {
+	return append(m.values[:0], head(k, distance))
+}
+
+func (m *matcher) send(opener *cell, values []event.Value) {
+	m.values = values
+	m.emit(m.at, opener.Seq, values)
+}
