@@ -110,8 +110,13 @@ func (env *Env) list(count int, items []byte) event.Value {
 // fold returns the code that accumulates an OpAggregate's argument over the history.
 func fold(n *Node) (over func(*Env) accumulator, arg Expression) {
 	kind, set, final, distinct, arg := aggregations[n.Name], n.Set, n.Final, n.Distinct, Compile(n.Args[0])
+	counted := countedSlot(n)
 	return func(env *Env) accumulator {
 		a := env.accumulator(kind, distinct)
+		if counter, can := env.history(final).(Counter); can && counted >= 0 {
+			a.count = int64(counter.CountPresent(set, counted))
+			return a
+		}
 		env.taken = env.history(final).Append(env.taken[:0], set)
 		for _, t := range env.taken {
 			a.add(env, env.evaluateAt(t, arg))

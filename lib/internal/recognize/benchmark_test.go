@@ -33,7 +33,7 @@ func benchmarkMatcher(b *testing.B, text string, events []event.Event) {
 // BenchmarkOverlap runs patterns in which every window stays open to the end.
 // Where time is linear, ns/row is the same at both sizes.
 func BenchmarkOverlap(b *testing.B) {
-	const measures = "MEASURES FIRST(a.v) AS first, LAST(b.v) AS last, COUNT(b.*) AS n "
+	const measures = "MEASURES FIRST(a.v) AS first, LAST(b.v) AS last, COUNT(b.*) AS n, COUNT(b.v) AS present "
 	for _, c := range []struct {
 		name, clauses string
 		rows          int

@@ -115,6 +115,8 @@ func (m *matcher) tidy(id uint32, p *partition) {
 	const worthKeeping = 4 << 10
 	if p.bytes <= worthKeeping {
 		m.sparePartitions.put(p)
+	} else {
+		*p = partition{} // a view may still point here
 	}
 }
 

@@ -3,6 +3,7 @@ package recognize
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -124,6 +125,28 @@ func TestMemoryFollowsTheHeaviestKey(t *testing.T) {
 	}
 	if m.Memory() > full/10 || m.Heaviest()[0].Text() != "x" {
 		t.Errorf("%d bytes of %d are left after dropping that key's windows", m.Memory(), full)
+	}
+}
+
+func TestMemoryIsCloseToWhatTheHeapHolds(t *testing.T) {
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	for clauses, events := range map[string][]event.Event{
+		"PATTERN (a b+) DEFINE b AS v > PREV(v)":        series(20_000, rising),
+		"PATTERN ((a | b)+) DEFINE a AS v % 2 = 0":      series(20_000, rising),
+		"PARTITION BY k PATTERN (a b) WITHIN 1d":        series(20_000, func(i int) (string, int) { return fmt.Sprint(i), i }),
+		"PATTERN ((a | b)+ c) DEFINE c AS SUM(a.v) < 0": series(14, func(i int) (string, int) { return "x", 1 << i }),
+	} {
+		before := heap()
+		m := feed(t, "MATCH_RECOGNIZE ("+clauses+")", events, new(expr.Env), func(*matcher) {})
+		if held := heap() - before; m.Memory() < held/2 || m.Memory() > held*2 {
+			t.Errorf("%s: it counts %d bytes and holds %d", clauses, m.Memory(), held)
+		}
+		runtime.KeepAlive(events)
 	}
 }
 

@@ -29,6 +29,7 @@ type partition struct {
 
 	runs    []*run    // those that have not joined another, oldest first
 	waiting []history // matches whose measures need rows that have not come
+	nulls   []nulls
 	bytes   int64
 }
 

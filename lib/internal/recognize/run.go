@@ -93,6 +93,7 @@ func (r *run) leave() {
 	} else if r.parent.child == r {
 		r.parent.child = r.next
 	}
+	r.prev, r.next = nil, nil // or a pooled run would keep its whole ring alive
 }
 
 // tracer reads a window's match out of the logs of its run and those above it.

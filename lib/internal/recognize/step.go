@@ -1,9 +1,7 @@
 package recognize
 
 import (
-	"encoding/binary"
 	"math/bits"
-	"slices"
 
 	"github.com/cep/cep/lib/internal/rule"
 )
@@ -20,14 +18,7 @@ type stepper struct {
 	holds    uint64 // the variables that this row satisfies or, if untested or in byHistory, may
 	untested uint64 // of byRow; each is tested once a row, and only if a thread waits for it
 	verdicts []verdict
-
-	// These serve only rules that read the history, and only for one row.
-	classes map[string]verdict // by what conditions can tell of a history
-	holders map[string]*run    // by threads and their classes
-	local   map[verdict]verdict
-	next    []history
-	global  []verdict
-	key     []byte
+	judge    judge // for rules that read the history
 }
 
 func newStepper(form *rule.Recognize) stepper {
@@ -49,7 +40,7 @@ func (m *matcher) step(p *partition) {
 	m.holds, m.untested = c.Holds, c.Holds&m.byRow
 	m.automaton.tidy()
 	if m.byHistory != 0 {
-		m.classes, m.holders = emptied(m.classes), emptied(m.holders)
+		m.judge.reset()
 	}
 	if c.open {
 		m.open(p, c)
@@ -69,16 +60,6 @@ func (m *matcher) step(p *partition) {
 	if p.stepped++; p.stepped < p.end {
 		m.expire(p) // deadlines may have passed while this row waited for those after it
 	}
-}
-
-// emptied avoids clearing a large map, which costs as much as the most that it ever held.
-func emptied[K comparable, V any](old map[K]V) map[K]V {
-	const small = 256
-	if old == nil || len(old) > small {
-		return make(map[K]V, len(old))
-	}
-	clear(old)
-	return old
 }
 
 func (m *matcher) open(p *partition, c *cell) {
@@ -159,48 +140,4 @@ func (s *stepper) stepByRow(from *state) *step {
 		from.shortcuts = append(from.shortcuts, shortcut{holds, *found})
 	}
 	return found
-}
-
-// advanceByHistory tests each thread against its own history. It returns the
-// first run of this turn whose threads conditions cannot tell from those of r.
-func (m *matcher) advanceByHistory(p *partition, r *run) *run {
-	m.next, m.global, m.verdicts, m.local = m.next[:0], m.global[:0], m.verdicts[:0], emptied(m.local)
-	for i, at := range r.state.threads {
-		h, class := m.judge(p, r.memories[i], m.automaton.code[at])
-		if class != refused && m.local[class] == refused {
-			m.local[class] = verdict(len(m.local) + 1) // numbered afresh, so that the step is a known one
-		}
-		m.next, m.global, m.verdicts = append(m.next, h), append(m.global, class), append(m.verdicts, m.local[class])
-	}
-	s := m.automaton.step(r.state, m.verdicts)
-	r.advance(p, s)
-
-	r.memories, m.key = slices.Grow(r.memories[:0], len(s.to.threads)), m.key[:0]
-	for i, o := range *s.lineage {
-		r.memories = append(r.memories, m.next[o.thread])
-		m.key = binary.AppendUvarint(binary.AppendUvarint(m.key, uint64(s.to.threads[i])), uint64(m.global[o.thread]))
-	}
-	if holder := m.holders[string(m.key)]; holder != nil || s.to.settled {
-		return holder
-	}
-	m.holders[string(m.key)] = r
-	return r
-}
-
-// judge offers the row to one thread, and returns its longer history and the class of that.
-func (m *matcher) judge(p *partition, h history, in instruction) (history, verdict) {
-	if !m.mayTake(in) {
-		return h, refused
-	}
-	if m.show(p, h); m.byHistory>>in.label&1 != 0 && !m.form.Names[in.label].Residual(m.env) {
-		return h, refused
-	}
-	m.whole.history = h.with(in.role)
-	m.key = m.form.Reads.AppendState(m.key[:0], m.env)
-	class := m.classes[string(m.key)]
-	if class == refused {
-		class = verdict(len(m.classes) + 1)
-		m.classes[string(m.key)] = class
-	}
-	return m.whole.history, class
 }
