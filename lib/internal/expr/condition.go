@@ -112,7 +112,7 @@ func againstTaken(accept order, slot int, taken *Node, addend int64, general Con
 			if sum, ok := addInts(b.Int(), addend); ok {
 				return accept&orderOf(a.Int(), sum) != 0
 			}
-		} else if addend == 0 && a.Kind() == event.KindFloat && b.Kind() == event.KindFloat && !math.IsNaN(a.Float()+b.Float()) {
+		} else if addend == 0 && a.Kind() == event.KindFloat && b.Kind() == event.KindFloat && math.Abs(a.Float()+b.Float()) <= math.MaxFloat64 {
 			return accept&orderOf(a.Float(), b.Float()) != 0
 		}
 		return general(env)

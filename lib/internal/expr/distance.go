@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"encoding/binary"
 	"math"
 
 	"github.com/cep/cep/lib/event"
@@ -22,7 +23,8 @@ func haversine(x [4]float64) float64 {
 
 // vector reads the numbers of an array straight off its msgpack.
 type vector struct {
-	rest string
+	data string
+	at   int
 	bad  bool // an item was no number
 }
 
@@ -35,16 +37,25 @@ func vectors(args []event.Value) (a, b vector, length int) {
 	if length = x.Array(); length != y.Array() {
 		return vector{bad: true}, b, 0
 	}
-	return vector{rest: x.Rest}, vector{rest: y.Rest}, length
+	return vector{data: x.Rest}, vector{data: y.Rest}, length
+}
+
+const doubleSize = 9
+
+func isDouble(s string) bool { return len(s) >= doubleSize && s[0] == 0xcb }
+
+func double(s string) float64 {
+	return math.Float64frombits(binary.BigEndian.Uint64([]byte(s[1:doubleSize])))
 }
 
 func (v *vector) next() float64 {
-	if s := v.rest; len(s) >= 9 && s[0] == 0xcb {
-		v.rest = s[9:]
-		return math.Float64frombits(uint64(pack.Uint32(s[1:]))<<32 | uint64(pack.Uint32(s[5:])))
+	if isDouble(v.data[v.at:]) {
+		v.at += doubleSize
+		return double(v.data[v.at-doubleSize:])
 	}
 	var item [1]event.Value
-	v.rest, _ = event.Decode(item[:], v.rest)
+	rest, _ := event.Decode(item[:], v.data[v.at:])
+	v.at = len(v.data) - len(rest)
 	x, ok := number(item[0])
 	v.bad = v.bad || !ok
 	return toFloat(x)
@@ -52,7 +63,12 @@ func (v *vector) next() float64 {
 
 func l2Distance(env *Env, args []event.Value) event.Value {
 	a, b, length := vectors(args)
-	sum := 0.0
+	sum, x, y := 0.0, a.data, b.data
+	for ; isDouble(x) && isDouble(y); x, y, length = x[doubleSize:], y[doubleSize:], length-1 { // nearly always all of them
+		d := double(x) - double(y)
+		sum += float64(d * d)
+	}
+	a.data, b.data = x, y
 	for range length {
 		d := a.next() - b.next()
 		sum += float64(d * d)
