@@ -45,13 +45,15 @@ func TestWhatIsDecidedAndWhen(t *testing.T) {
 		{"but not for a skipped one", "PATTERN (a b | b c+ d | c) DEFINE a AS v = 1, b AS v = 2, c AS v = 3, d AS v = 4", "x1 x2 x3 y0", "2s: k='x' a=1 n=2; 3s: k='x' a=3 n=1"},
 		{"NEXT looks past the deadline", "PATTERN (a) WITHIN 1s DEFINE a AS NEXT(v) = 7", "x1 y0 y0 x7 y0", "4s: k='x' a=1 n=1"},
 		{"a deadline is not the end of the partition", "PATTERN (a $) WITHIN 2s", "x1 y1 y1", "3s: k='y' a=3 n=1"},
+		{"even if NEXT has held its row back", "PATTERN (a $) WITHIN 1s DEFINE a AS NEXT(v) IS NULL", "x1 y1", "2s: k='y' a=2 n=1"},
+		{"a run outlives the rows of its first window", "PATTERN (a+) WITHIN 3s DEFINE a AS SUM(v) < 2", "x0 x0 x0 x0 x0 x1", "4s: k='x' a=1 n=3; 6s: k='x' a=4 n=3"},
 		{"a turn without a row ends a loop", "PATTERN (a (() | b)+ c) DEFINE a AS v = 1", "x1 x0 x0 x0", "2s: k='x' a=1 n=2"},
 		{"a bad target in a skipped window is no error", "AFTER MATCH SKIP TO c PATTERN (a b c | b) DEFINE a AS v = 1, b AS v = 2", "x1 x2 x3", "3s: k='x' a=1 n=3"},
 		{"a target that is missing", "AFTER MATCH SKIP TO c PATTERN (a c?) DEFINE c AS v = 3", "x1 x2", "cannot go to c: the match from event 1 has no row"},
 		{"a target that is the first row", "AFTER MATCH SKIP TO FIRST a PATTERN (a+)", "x1 x2", "cannot go to a: the match from event 1 starts with"},
 	} {
 		rules, events := compileRules(t, head+c.clauses+")"), spelled(c.events)
-		lines, err := merge(rules, deal(t, rules, events, 2, false, rand.New(rand.NewPCG(1, 1))), events[len(events)-1].Time, never)
+		lines, err := merge(rules, deal(t, rules, events, 1, false, rand.New(rand.NewPCG(1, 1))), events[len(events)-1].Time, never)
 		got := strings.ReplaceAll(strings.Join(lines, "; "), "rule1 at ", "")
 		if err == nil && got != c.want || err != nil && !strings.Contains(err.Error(), "AFTER MATCH SKIP "+c.want) {
 			t.Errorf("%s: got %q and error %v, want %q", c.name, got, err, c.want)
