@@ -24,6 +24,7 @@ type JSON struct {
 	scratch []byte
 	number  []byte
 	text    strings.Builder // a block that many values share
+	repair  bool            // give text that came through escapes the spelling of all other input
 }
 
 // Value parses one JSON text. Integers never pass through a float: one too
@@ -56,7 +57,7 @@ func (j *JSON) parse(text string) (*fastjson.Value, error) {
 }
 
 func countJSONValues(text string) (count int) {
-	var scan jsonScanner
+	var scan quoteScanner
 	for i := range len(text) {
 		if c := text[i]; scan.outside(c) && (c == ',' || c == '[' || c == '{') {
 			count++
@@ -65,11 +66,11 @@ func countJSONValues(text string) (count int) {
 	return count
 }
 
-// jsonScanner tells JSON's structure from its strings, a byte at a time.
-type jsonScanner struct{ quoted, escaped bool }
+// quoteScanner tells structure from quoted strings with backslash escapes, a byte at a time.
+type quoteScanner struct{ quoted, escaped bool }
 
 // outside reports whether c, the next byte, is no part of a string.
-func (s *jsonScanner) outside(c byte) bool {
+func (s *quoteScanner) outside(c byte) bool {
 	switch {
 	case s.escaped:
 		s.escaped = false
@@ -90,7 +91,7 @@ func (j *JSON) convert(tree *fastjson.Value, depth int) (event.Value, error) {
 		j.number = tree.MarshalTo(j.number[:0])
 		return jsonNumber(j.keep(j.number))
 	case fastjson.TypeString:
-		return event.Text(j.keep(tree.GetStringBytes())), nil
+		return event.Text(j.keepText(tree.GetStringBytes())), nil
 	case fastjson.TypeTrue, fastjson.TypeFalse:
 		return event.Bool(tree.GetBool()), nil
 	case fastjson.TypeNull:
@@ -109,7 +110,7 @@ func (j *JSON) convert(tree *fastjson.Value, depth int) (event.Value, error) {
 func (j *JSON) encode(tree *fastjson.Value, depth int) (err error) {
 	switch kind := tree.Type(); {
 	case kind == fastjson.TypeString:
-		j.scratch = pack.AppendText(j.scratch, string(tree.GetStringBytes()))
+		j.scratch = pack.AppendText(j.scratch, j.keepText(tree.GetStringBytes()))
 	case kind != fastjson.TypeArray && kind != fastjson.TypeObject:
 		var value event.Value
 		value, err = j.convert(tree, 0)
@@ -127,7 +128,7 @@ func (j *JSON) encode(tree *fastjson.Value, depth int) (err error) {
 		j.scratch = pack.AppendMap(j.scratch, members.Len())
 		members.Visit(func(name []byte, member *fastjson.Value) {
 			if err == nil {
-				j.scratch = pack.AppendText(j.scratch, string(name))
+				j.scratch = pack.AppendText(j.scratch, j.keepText(name))
 				err = j.encode(member, depth-1)
 			}
 		})
@@ -143,6 +144,13 @@ func (j *JSON) keep(b []byte) string {
 	}
 	j.text.Write(b)
 	return j.text.String()[j.text.Len()-len(b):]
+}
+
+func (j *JSON) keepText(b []byte) string {
+	if j.repair {
+		return repair(j.keep(b))
+	}
+	return j.keep(b)
 }
 
 // jsonNumber reads what the library took for a number, and has not checked.

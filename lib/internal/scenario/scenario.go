@@ -72,6 +72,7 @@ type Generator struct {
 	events   uint64
 	duration time.Duration
 	seq      uint64
+	elapsed  time.Duration
 
 	batch  []event.Event
 	values []event.Value
@@ -130,10 +131,15 @@ func (g *Generator) Next(n int) []event.Event {
 			g.events = g.seq
 			break
 		}
-		g.seq++
+		g.seq, g.elapsed = g.seq+1, elapsed
 		g.batch = append(g.batch, event.Event{Seq: g.seq, Time: g.start + int64(elapsed), Shape: g.Shape, Values: values})
 	}
 	return g.batch
+}
+
+// Share returns how much of the scenario has been given, from 0 to 1.
+func (g *Generator) Share() float64 {
+	return max(float64(g.seq)/float64(max(g.events, 1)), float64(g.elapsed)/float64(g.duration))
 }
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }

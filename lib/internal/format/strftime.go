@@ -1,0 +1,73 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/itchyny/timefmt-go"
+)
+
+// timeLayout is a strftime layout, fitted to what the library does.
+type timeLayout struct {
+	text      string
+	yearless  bool
+	zoned     bool
+	fractions *regexp.Regexp // finds the decimals past the six that the library reads, if the layout has any
+}
+
+// leapYear goes before a time without a year, so that the library takes 29 February.
+const leapYear = "2000 "
+
+func newTimeLayout(text string) (*timeLayout, error) {
+	var verbs string
+	for _, directive := range regexp.MustCompile(`%[-:]*.`).FindAllString(text, -1) {
+		verbs += directive[len(directive)-1:]
+	}
+	if verbs == "" {
+		return nil, fmt.Errorf("--time-format %s: give s, ms, us, ns, or a strftime layout such as '%%d/%%m/%%Y %%H:%%M:%%S'", text)
+	}
+	l := &timeLayout{
+		text:     strings.NewReplacer("%%", "%%", "%N", "%f", "%L", "%f", "%-", "%").Replace(text),
+		yearless: !strings.ContainsAny(verbs, "YyGgFDscxv+"),
+		zoned:    strings.ContainsAny(verbs, "zZs+"),
+	}
+	if strings.ContainsAny(verbs, "fNL") {
+		l.fractions = regexp.MustCompile(`[.,]\d{6}(\d+)`)
+	}
+	if l.yearless {
+		l.text = "%Y " + l.text
+	}
+	sample := time.Date(2000, 1, 2, 3, 4, 5, 0, time.UTC)
+	if _, err := timefmt.Parse(timefmt.Format(sample, l.text), l.text); err != nil {
+		return nil, fmt.Errorf("--time-format %s: %w", text, errors.Unwrap(err))
+	}
+	return l, nil
+}
+
+func (l *timeLayout) parse(text string, zone *time.Location) (date, error) {
+	nanos := 0
+	if l.fractions != nil {
+		if at := l.fractions.FindStringSubmatchIndex(text); at != nil {
+			nanos, text = nanoseconds("000000"+text[at[2]:at[3]]), text[:at[2]]+text[at[3]:]
+		}
+	}
+	if l.yearless {
+		text = leapYear + text
+	}
+	if !l.zoned {
+		zone = time.UTC // the clock applies the zone, for it knows which of two equal hours is meant
+	}
+	t, err := timefmt.ParseInLocation(text, l.text, zone)
+	if err != nil {
+		return date{}, fmt.Errorf("does not fit --time-format: %w", errors.Unwrap(err))
+	}
+	d := date{month: int(t.Month()), day: t.Day(), nanos: t.Nanosecond() + nanos, zoned: l.zoned}
+	d.hour, d.minute, d.second = t.Clock()
+	if _, d.offset = t.Zone(); !l.yearless {
+		d.year = t.Year()
+	}
+	return d, nil
+}

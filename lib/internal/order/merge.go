@@ -1,0 +1,176 @@
+package order
+
+import (
+	"slices"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+)
+
+// clockSlack is how far an event may lie behind a clock that ran on without
+// it, and be given the clock's time. Stamps in whole seconds need this much.
+const clockSlack = time.Second
+
+// Merge interleaves queues by time, ties by the order in which they were added.
+type Merge struct {
+	// Open says that more queues may be added, so that the end of all does not end the order.
+	Open bool
+
+	disorder int64
+	queues   []*Queue
+	high     int64 // the latest time of the queues that have gone
+	clock    int64
+	state    MergeState
+}
+
+// MergeState is what a merge needs to go on, beside the states of its queues.
+type MergeState struct {
+	Seq      uint64 `json:"seq"`      // of the last event given out
+	Last     int64  `json:"last"`     // its time, as it was read
+	Promised int64  `json:"promised"` // no earlier event will be given out
+}
+
+// NewMerge returns a merge in which each input may be out of order by disorder.
+func NewMerge(disorder time.Duration) *Merge {
+	return &Merge{disorder: int64(disorder), high: Never, clock: Never, state: MergeState{Last: Never, Promised: Never}}
+}
+
+// State returns where the merge stands.
+func (m *Merge) State() MergeState { return m.state }
+
+// Restore puts a new merge in an earlier one's state.
+func (m *Merge) Restore(s MergeState) { m.state = s }
+
+// Add adds an input. Its events that do not fit go to setAside, whose error ends the call that met them.
+func (m *Merge) Add(setAside func(Misfit) error) *Queue {
+	q := &Queue{disorder: m.disorder, setAside: setAside, ceiling: Forever, high: Never, taken: event.Point{Time: Never}}
+	m.queues = append(m.queues, q)
+	return q
+}
+
+// Distrust makes q set aside events that are well ahead of the real time now,
+// unless the order as a whole is. A sender with a wrong clock would otherwise bear itself out.
+func (m *Merge) Distrust(q *Queue, now int64) {
+	q.ceiling = Forever
+	if high, future := m.Latest(), now+int64(clockSkew); high != Never && high <= future {
+		q.ceiling = future
+	}
+}
+
+// Remove forgets a queue if it has ended and is empty, and reports whether it did.
+func (m *Merge) Remove(q *Queue) bool {
+	if !q.ended || q.head() != Forever {
+		return false
+	}
+	m.high = max(m.high, q.high)
+	m.queues = slices.DeleteFunc(m.queues, func(other *Queue) bool { return other == q })
+	return true
+}
+
+// Done reports whether every input has ended, and every event been given out.
+func (m *Merge) Done() bool {
+	return !m.Open && !slices.ContainsFunc(m.queues, func(q *Queue) bool { return !q.ended || q.head() != Forever })
+}
+
+// Latest returns the latest time that any input has shown, or Never.
+func (m *Merge) Latest() int64 {
+	high := m.high
+	for _, q := range m.queues {
+		high = max(high, q.high)
+	}
+	return high
+}
+
+// RunClock lets time pass without events: so long has gone by since Latest was shown.
+func (m *Merge) RunClock(quiet time.Duration) {
+	if high := m.Latest(); high != Never && high < Forever-int64(quiet) {
+		m.clock = max(m.clock, earlier(high+int64(quiet), m.disorder))
+	}
+}
+
+// limit returns the latest time of an event of the queue at index that no event still to come can precede.
+func (m *Merge) limit(index int) int64 {
+	limit, holding, more := int64(Forever), false, m.Open
+	for i, q := range m.queues {
+		more = more || !q.ended
+		if !q.ended && !q.Quiet {
+			limit, holding = min(limit, yield(q.watermark(), i < index)), true
+		}
+	}
+	if more && !holding {
+		limit = earlier(m.Latest(), m.disorder)
+	}
+	return max(limit, m.clock)
+}
+
+// yield returns the latest time that may pass an event at t, which goes first in a tie or not.
+func yield(t int64, first bool) int64 {
+	if first {
+		return earlier(t, 1)
+	}
+	return t
+}
+
+// front finds the queue with the earliest event, that event's time, and the
+// latest time that the queue may give before another's turn.
+func (m *Merge) front() (index int, head, turn int64) {
+	head, turn = Forever, Forever
+	for i, q := range m.queues {
+		if t := q.head(); t < head {
+			index, head, turn = i, t, yield(head, true)
+		} else {
+			turn = min(turn, t)
+		}
+	}
+	return index, head, turn
+}
+
+// Upcoming returns the time of the next event, if that is known and may be given out.
+func (m *Merge) Upcoming() (int64, bool) {
+	index, head, _ := m.front()
+	return head, head != Forever && head <= m.limit(index)
+}
+
+// Next returns the next events that are at hand, numbered, as far as their
+// time is at most until. They are good until the next call on the merge or a queue.
+func (m *Merge) Next(until int64) ([]event.Event, error) {
+	for {
+		index, head, turn := m.front()
+		limit := min(until, turn, m.limit(index))
+		if head == Forever || head > limit {
+			return nil, nil
+		}
+		q := m.queues[index]
+		run := q.peek(limit)
+		if head >= m.state.Last && head >= earlier(m.state.Promised, int64(clockSlack)) {
+			q.drop(len(run))
+			return m.number(run), nil
+		}
+		// The others went on while this input was quiet.
+		q.drop(1)
+		if err := q.setAside(Misfit{Event: &run[0], By: span(head, m.state.Promised)}); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (m *Merge) number(run []event.Event) []event.Event {
+	s := m.state
+	s.Last = run[len(run)-1].Time
+	for i := range run {
+		s.Seq++
+		run[i].Seq, run[i].Time = s.Seq, max(run[i].Time, s.Promised)
+	}
+	s.Promised = max(s.Promised, s.Last)
+	m.state = s
+	return run
+}
+
+// Promise returns a mark for the present: how far time has come, at most until.
+func (m *Merge) Promise(until int64) event.Mark {
+	_, head, _ := m.front()
+	if now := min(head, m.limit(0)); now != Forever {
+		m.state.Promised = max(m.state.Promised, min(now, until))
+	}
+	return event.Mark{Time: m.state.Promised, Seq: m.state.Seq}
+}

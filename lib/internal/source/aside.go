@@ -1,0 +1,211 @@
+package source
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/cep/cep/lib/internal/format"
+	"github.com/cep/cep/lib/internal/order"
+	"github.com/cep/cep/lib/internal/render"
+	"github.com/cep/cep/lib/internal/sink"
+)
+
+// Policy says what becomes of records that cannot go into the stream. By default each stops the run.
+type Policy struct {
+	Live           bool   // warn of them as they come
+	SkipLate       bool   // count a late event and go on
+	SkipUnreadable bool   // likewise
+	Late           string // a file for late events, as JSON Lines
+	Rejects        string // a file for unreadable records, as they were
+
+	Warn func(format string, a ...any)
+}
+
+// A flood of bad input gets so many warnings at once, and then one in each period.
+const (
+	freeWarnings  = 10
+	warningPeriod = 10 * time.Second
+)
+
+// aside applies a policy.
+type aside struct {
+	Policy
+	progress *Progress
+	state    asideState
+	failed   bool // the run has, so nothing more is to be recorded
+
+	late, rejects sideFile
+	json          *sink.JSON
+	line          []byte
+
+	first    *format.Unreadable
+	warnings int
+	warnedAt time.Time
+}
+
+type asideState struct {
+	Late         uint64 `json:"late,omitempty"`
+	Unreadable   uint64 `json:"unreadable,omitempty"`
+	LateBytes    int64  `json:"late_bytes,omitempty"`
+	RejectsBytes int64  `json:"rejects_bytes,omitempty"`
+}
+
+func (a *aside) restore(s asideState) {
+	a.state = s
+	a.progress.Late.Store(s.Late)
+	a.progress.Unreadable.Store(s.Unreadable)
+}
+
+func (a *aside) open(zoneName string, durable bool) error {
+	zone, err := render.Zone(zoneName)
+	if err != nil {
+		return err
+	}
+	a.json = sink.NewJSON(zone)
+	if err := a.late.open(a.Late, &a.state.LateBytes, durable); err != nil {
+		return err
+	}
+	return a.rejects.open(a.Rejects, &a.state.RejectsBytes, durable)
+}
+
+func (a *aside) misfit(m order.Misfit, place string) error {
+	if !a.SkipLate || a.failed {
+		return errors.New(describe(m, place, "--sort orders a file, and --late FILE sets such events aside"))
+	}
+	a.state.Late = a.progress.Late.Add(1)
+	if a.mayWarn() {
+		a.Warn("%s", describe(m, place, "it is left out"))
+	}
+	if a.late.file != nil {
+		a.line = a.json.Append(a.line[:0], m.Event)
+	}
+	return a.late.add(a.line)
+}
+
+func describe(m order.Misfit, place, outcome string) string {
+	when := render.AppendTime(nil, m.Event.Time, nil)
+	if m.Ahead {
+		return fmt.Sprintf("%s: the time %s is %s ahead of the events around it, and would make them late; %s", place, when, m.By, outcome)
+	}
+	return fmt.Sprintf("%s: the event at %s is late by %s; --disorder %[3]s would wait for it; %s", place, when, m.By, outcome)
+}
+
+func (a *aside) unreadable(u *format.Unreadable) error {
+	if !a.SkipUnreadable {
+		return fmt.Errorf("%w; --on-error skip goes on past unreadable rows, and --rejects FILE keeps them", u)
+	}
+	a.state.Unreadable = a.progress.Unreadable.Add(1)
+	if a.first == nil {
+		a.first = u
+	}
+	if a.mayWarn() {
+		a.Warn("%v; it is left out as unreadable", u)
+	}
+	return a.rejects.add([]byte(u.Text))
+}
+
+func (a *aside) mayWarn() bool {
+	if !a.Live || a.warnings >= freeWarnings && time.Since(a.warnedAt) < warningPeriod {
+		return false
+	}
+	a.warnings, a.warnedAt = a.warnings+1, time.Now()
+	return true
+}
+
+// allUnreadable refuses to call it a success that nothing could be read.
+func (a *aside) allUnreadable(events uint64) error {
+	if events > 0 || a.first == nil || a.state.Unreadable < 2 || a.Live {
+		return nil
+	}
+	return fmt.Errorf("%w; no other record could be read either", a.first)
+}
+
+func (a *aside) flush() error { return errors.Join(a.late.flush(), a.rejects.flush()) }
+
+func (a *aside) close() error { return errors.Join(a.late.close(), a.rejects.close()) }
+
+// Report prints the counts of what was set aside, if there was any.
+func (r *Run) Report() {
+	a := r.aside
+	if a.state.Late > 0 {
+		a.Warn("%d late%s", a.state.Late, a.late.whereabouts())
+	}
+	if a.state.Unreadable > 0 {
+		a.Warn("%d unreadable%s", a.state.Unreadable, a.rejects.whereabouts())
+	}
+	if a.first != nil && !a.Live {
+		a.Warn("the first that was skipped: %v", a.first)
+	}
+}
+
+// sideFile keeps records, one a line. The zero sideFile drops them.
+type sideFile struct {
+	file    *os.File
+	buffer  *bufio.Writer
+	length  *int64
+	flushed int64
+	durable bool
+}
+
+// open cuts the file at path to the length that it had at the point where the run begins.
+func (s *sideFile) open(path string, length *int64, durable bool) error {
+	if path == "" {
+		return nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
+	}
+	info, err := file.Stat()
+	switch {
+	case err != nil || !info.Mode().IsRegular():
+		durable = false
+	case info.Size() < *length:
+		err = fmt.Errorf("%s has %d bytes, and had %d at the checkpoint; restore it, or delete the checkpoint to start again", path, info.Size(), *length)
+	default:
+		err = file.Truncate(*length)
+	}
+	if err != nil {
+		file.Close()
+		return err
+	}
+	*s = sideFile{file: file, buffer: bufio.NewWriter(file), length: length, flushed: *length, durable: durable}
+	return nil
+}
+
+func (s *sideFile) add(record []byte) error {
+	if s.file == nil {
+		return nil
+	}
+	*s.length += int64(len(record)) + 1
+	s.buffer.Write(record) // the buffer keeps its first error
+	return s.buffer.WriteByte('\n')
+}
+
+func (s *sideFile) flush() error {
+	if s.file == nil || s.flushed == *s.length {
+		return nil
+	}
+	s.flushed = *s.length
+	if err := s.buffer.Flush(); err != nil || !s.durable {
+		return err
+	}
+	return s.file.Sync()
+}
+
+func (s *sideFile) close() error {
+	if s.file == nil {
+		return nil
+	}
+	return errors.Join(s.flush(), s.file.Close())
+}
+
+func (s *sideFile) whereabouts() string {
+	if s.file == nil {
+		return ", left out"
+	}
+	return ", kept in " + s.file.Name()
+}

@@ -1,0 +1,37 @@
+package source
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+)
+
+// counted gives positions to an input that has none of its own. It is reopened
+// at its start, and the events up to the position's Seq are dropped.
+type counted struct {
+	Input
+	through uint64
+	reached bool
+}
+
+func skipTo(position json.RawMessage, input Input) (Input, error) {
+	c := &counted{Input: input}
+	err := readPosition(position, &c.through)
+	c.reached = c.through == 0
+	return c, err
+}
+
+func (c *counted) Read() (Chunk, error) {
+	chunk, err := c.Input.Read()
+	for !c.reached && len(chunk.Events) > 0 {
+		c.reached, chunk.Events = chunk.Events[0].Seq >= c.through, chunk.Events[1:]
+	}
+	if n := len(chunk.Events); n > 0 {
+		c.through = chunk.Events[n-1].Seq
+	}
+	if !c.reached && err == io.EOF {
+		err = errors.New("the input has fewer events than it had at the checkpoint")
+	}
+	chunk.Position = c.through
+	return chunk, err
+}

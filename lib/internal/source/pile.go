@@ -1,0 +1,105 @@
+package source
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/pack"
+)
+
+// pile holds events as msgpack, which takes a fraction of the room of their values.
+type pile struct {
+	entries []entry
+	blocks  []string
+	block   strings.Builder // the last of blocks
+	scratch []byte
+
+	shapes  []*event.Shape
+	shapeID map[*event.Shape]uint32
+	bytes   int
+}
+
+type entry struct {
+	time      int64
+	block, at uint32 // where its shape's number and its values are
+}
+
+const (
+	entrySize = 16
+	blockSize = 1 << 20
+)
+
+func (p *pile) size() int { return p.bytes + entrySize*len(p.entries) }
+
+func (p *pile) reset() { *p = pile{entries: p.entries[:0]} }
+
+func (p *pile) add(e *event.Event) {
+	p.scratch = event.Append(event.Append(p.scratch[:0], event.Int(int64(p.number(e.Shape)))), e.Values...)
+	if p.block.Cap()-p.block.Len() < len(p.scratch) {
+		p.block.Reset()
+		p.block.Grow(max(len(p.scratch), min(blockSize, p.bytes+4096)))
+		p.blocks, p.bytes = append(p.blocks, ""), p.bytes+p.block.Cap()
+	}
+	last := len(p.blocks) - 1
+	p.entries = append(p.entries, entry{e.Time, uint32(last), uint32(p.block.Len())})
+	p.block.Write(p.scratch)
+	p.blocks[last] = p.block.String()
+}
+
+func (p *pile) number(shape *event.Shape) uint32 {
+	id, known := p.shapeID[shape]
+	if !known {
+		if p.shapeID == nil {
+			p.shapeID = map[*event.Shape]uint32{}
+		}
+		id = uint32(len(p.shapes))
+		p.shapes, p.shapeID[shape] = append(p.shapes, shape), id
+		for _, name := range shape.Names {
+			p.bytes += 64 + len(name)
+		}
+	}
+	return id
+}
+
+func (p *pile) sort() sortedEvents {
+	slices.SortFunc(p.entries, func(a, b entry) int {
+		if a.time != b.time {
+			return cmp.Compare(a.time, b.time)
+		}
+		return cmp.Compare(uint64(a.block)<<32|uint64(a.at), uint64(b.block)<<32|uint64(b.at))
+	})
+	rest := p.entries
+	var batch batchBuilder
+	return func() ([]event.Event, error) {
+		for batch.reset(); len(rest) > 0 && !batch.full(); rest = rest[1:] {
+			cursor := pack.Cursor{Rest: p.blocks[rest[0].block][rest[0].at:]}
+			shape := p.shapes[cursor.Int()]
+			if _, err := event.Decode(batch.add(rest[0].time, shape), cursor.Rest); err != nil {
+				return nil, err
+			}
+		}
+		return batch.events, nil
+	}
+}
+
+// batchBuilder collects events in memory that it uses again.
+type batchBuilder struct {
+	events []event.Event
+	values []event.Value
+}
+
+func (b *batchBuilder) reset() { b.events, b.values = b.events[:0], b.values[:0] }
+
+func (b *batchBuilder) full() bool {
+	return len(b.events) >= batchEvents || len(b.values) >= 8*batchEvents
+}
+
+// add adds an event, and returns its values for the caller to fill in.
+func (b *batchBuilder) add(time int64, shape *event.Shape) []event.Value {
+	start, end := len(b.values), len(b.values)+len(shape.Names)
+	b.values = slices.Grow(b.values, end-start)[:end]
+	b.events = append(b.events, event.Event{Time: time, Shape: shape, Values: b.values[start:end:end]})
+	return b.values[start:end]
+}

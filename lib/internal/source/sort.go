@@ -1,0 +1,111 @@
+package source
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/cep/cep/lib/event"
+)
+
+// SortMemory is about what sorting takes for all inputs together.
+const SortMemory = 64 << 20
+
+// Sorted returns an input with the same events in order of time, and those of
+// one time as they came. It holds about so many bytes, and the rest goes to temporary files.
+func Sorted(unsorted Origin, memory int) Origin {
+	origin := unsorted
+	origin.Patience = 0
+	if origin.Identity != "" {
+		origin.Identity = "sorted " + origin.Identity
+	}
+	if origin.Next == Unknown {
+		origin.Next = Coming
+	}
+	origin.Open = func(ctx context.Context, position json.RawMessage) (Input, error) {
+		input, err := unsorted.Open(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		return skipTo(position, &sorter{name: origin.Name, input: input, memory: memory})
+	}
+	return origin
+}
+
+// sorter reads all of its input before it gives an event. It does so a chunk
+// at a time, so that it can be interrupted and can report what is unreadable.
+type sorter struct {
+	name     string
+	input    Input
+	memory   int
+	complete bool
+
+	pile   pile
+	spills spills
+	sorted sortedEvents // once the input has ended
+
+	read, given uint64
+}
+
+// sortedEvents gives the next events in order, or none at the end.
+type sortedEvents func() ([]event.Event, error)
+
+func (s *sorter) Read() (chunk Chunk, err error) {
+	if s.sorted != nil {
+		return s.give()
+	}
+	chunk, err = s.input.Read()
+	for i := range chunk.Events {
+		s.pile.add(&chunk.Events[i])
+	}
+	s.read += uint64(len(chunk.Events))
+	switch {
+	case err == io.EOF:
+		s.complete = chunk.Complete
+		s.sorted, err = s.finish()
+		chunk.Next = AtHand
+	case err == nil && s.pile.size() > s.memory:
+		err = s.spill()
+	}
+	if chunk.Next == Unknown {
+		chunk.Next = Coming
+	}
+	return Chunk{Unreadable: chunk.Unreadable, Header: chunk.Header, Next: chunk.Next, Share: chunk.Share / 2}, err
+}
+
+func (s *sorter) spill() error {
+	if err := s.spills.add(s.pile.sort()); err != nil {
+		return fmt.Errorf("%s: sorting: %w; TMPDIR names the folder for temporary files", s.name, err)
+	}
+	s.pile.reset()
+	return nil
+}
+
+func (s *sorter) finish() (sortedEvents, error) {
+	if len(s.spills) == 0 {
+		return s.pile.sort(), nil
+	}
+	if err := s.spill(); err != nil {
+		return nil, err
+	}
+	s.pile = pile{}
+	return s.spills.merge()
+}
+
+func (s *sorter) give() (Chunk, error) {
+	events, err := s.sorted()
+	for i := range events {
+		s.given++
+		events[i].Seq = s.given
+	}
+	if err == nil && len(events) == 0 {
+		err = io.EOF
+	}
+	return Chunk{Events: events, Next: AtHand, Complete: s.complete, Share: 0.5 + float64(s.given)/float64(2*max(s.read, 1))}, err
+}
+
+func (s *sorter) Close() error {
+	s.spills.close()
+	return s.input.Close()
+}

@@ -1,0 +1,183 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// pollPeriod is between looks at a followed file that has stopped growing.
+// Looking works on every file system, where being told does not.
+const pollPeriod = 25 * time.Millisecond
+
+// A followed file is known by so many of its first bytes, and of the last that were read.
+const (
+	headSize   = 4096
+	recentSize = 64
+)
+
+// fingerprint knows a file by its start, whatever it has been renamed to or has had added.
+type fingerprint struct {
+	Length int    `json:"length"`
+	Hash   uint64 `json:"hash"`
+	Size   int64  `json:"size"` // that it has at least
+}
+
+// tail reads a file that is being written. It ends when the file has been
+// truncated, or is read to its end and another with something in it has its name.
+type tail struct {
+	ctx  context.Context
+	path string // that is followed; the file may have another by now
+	file *os.File
+	info os.FileInfo
+
+	offset       int64
+	head, recent []byte
+	heir         os.FileInfo // the file that was last seen in this one's place
+	replaced     bool
+	truncated    bool
+}
+
+func openTail(ctx context.Context, path, actual string) (*tail, error) {
+	file, err := os.Open(actual)
+	if err != nil {
+		return nil, describeFileError(actual, err)
+	}
+	t := &tail{ctx: ctx, path: path, file: file}
+	if t.info, err = file.Stat(); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+// findTail opens the file with that fingerprint: the one at path, or one that it was rotated to.
+func findTail(ctx context.Context, path string, want fingerprint) (*tail, error) {
+	for _, actual := range append([]string{path}, rotations(path)...) {
+		t, err := openTail(ctx, path, actual)
+		if err != nil {
+			return nil, err
+		}
+		t.head = t.peek(0, min(max(want.Length, 0), headSize))
+		if want.Length == 0 || xxhash.Sum64(t.head) == want.Hash && t.info.Size() >= want.Size {
+			return t, nil
+		}
+		t.Close()
+	}
+	return nil, fmt.Errorf("%s is not the file that the checkpoint was reading, nor is any rotated file beside it; put that one back as %[1]s.1, or delete the checkpoint to start again", path)
+}
+
+// rotations returns the files beside path that are named as rotation names them, such as path.1 or path-20260102.
+func rotations(path string) (paths []string) {
+	entries, _ := os.ReadDir(filepath.Dir(path)) // none are known in a folder that cannot be listed
+	for _, entry := range entries {
+		suffix, found := strings.CutPrefix(entry.Name(), filepath.Base(path))
+		if found && len(suffix) > 1 && strings.ContainsAny(suffix[:1], ".-_") && (suffix == ".old" || strings.Trim(suffix, "0123456789.-_") == "") {
+			paths = append(paths, path+suffix)
+		}
+	}
+	return paths
+}
+
+// successor returns the file that was written after this one: that at the
+// followed path, unless it has been rotated again meanwhile.
+func (t *tail) successor() string {
+	own, err := t.file.Stat()
+	if err != nil {
+		return t.path
+	}
+	next, earliest := t.path, time.Time{}
+	for _, path := range rotations(t.path) {
+		if info, err := os.Stat(path); err == nil && info.ModTime().After(own.ModTime()) && !os.SameFile(info, own) &&
+			(earliest.IsZero() || info.ModTime().Before(earliest)) {
+			next, earliest = path, info.ModTime()
+		}
+	}
+	return next
+}
+
+func (t *tail) peek(at int64, n int) []byte {
+	data := make([]byte, n)
+	n, _ = t.file.ReadAt(data, at) // too few bytes tell the caller enough
+	return data[:n]
+}
+
+func (t *tail) fingerprint() fingerprint {
+	return fingerprint{Length: len(t.head), Hash: xxhash.Sum64(t.head), Size: t.offset}
+}
+
+// behind reports whether the file has more than was read.
+func (t *tail) behind() bool {
+	info, err := t.file.Stat()
+	return err == nil && info.Size() > t.offset
+}
+
+func (t *tail) Read(p []byte) (int, error) {
+	for !t.truncated {
+		n, err := t.file.ReadAt(p, t.offset)
+		if err != nil && err != io.EOF {
+			return 0, err
+		}
+		// The check follows the read, so that nothing is taken from a file that was written anew before it.
+		if t.truncated = t.rewritten(n > 0); n > 0 && !t.truncated {
+			t.note(p[:n])
+			return n, nil
+		}
+		if t.replaced {
+			break
+		}
+		// Once it is replaced, the file is read once more for what came before that.
+		if t.replaced = t.hasHeir(); !t.replaced && !t.truncated {
+			select {
+			case <-time.After(pollPeriod):
+			case <-t.ctx.Done():
+				return 0, t.ctx.Err()
+			}
+		}
+	}
+	return 0, io.EOF
+}
+
+// rewritten reports whether bytes that were read are no longer there.
+func (t *tail) rewritten(thorough bool) bool {
+	return !bytes.Equal(t.peek(t.offset-int64(len(t.recent)), len(t.recent)), t.recent) ||
+		thorough && !bytes.Equal(t.peek(0, len(t.head)), t.head)
+}
+
+func (t *tail) note(data []byte) {
+	if known := int64(len(t.head)) - t.offset; known >= 0 && known < int64(len(data)) {
+		t.head = append(t.head, data[known:min(int64(len(data)), headSize-t.offset)]...)
+	}
+	t.recent = append(t.recent, data[max(0, len(data)-recentSize):]...)
+	t.recent = slices.Delete(t.recent, 0, max(0, len(t.recent)-recentSize))
+	t.offset += int64(len(data))
+}
+
+// hasHeir reports whether the writer has gone on to another file. Until that
+// has something in it, the writer may still be adding to this one.
+func (t *tail) hasHeir() bool {
+	info, err := os.Stat(t.path)
+	if err != nil || os.SameFile(info, t.info) {
+		return false
+	}
+	fresh := !os.SameFile(info, t.heir)
+	t.heir = info
+	return info.Size() > 0 || fresh && t.successor() != t.path
+}
+
+// Seek goes to an offset from the start.
+func (t *tail) Seek(offset int64, _ int) (int64, error) {
+	at := max(0, offset-recentSize)
+	t.offset, t.recent = offset, t.peek(at, int(offset-at))
+	return offset, nil
+}
+
+func (t *tail) Close() error { return t.file.Close() }

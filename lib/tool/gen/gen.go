@@ -1,0 +1,106 @@
+// Package gen is cep-gen, which makes an event stream of a seeded workload or of a user's data.
+package gen
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/connector"
+	"github.com/cep/cep/lib/internal/format"
+	"github.com/cep/cep/lib/internal/sink"
+	"github.com/cep/cep/lib/internal/source"
+	"github.com/cep/cep/lib/wire"
+)
+
+// Main runs cep-gen on the process's arguments, and exits.
+func Main() {
+	command.Main(&cli.App{
+		Name:  "cep-gen",
+		Usage: "make a stream of events in time order, from your data or a seeded workload",
+		Description: `Pipelines:
+  cep-gen read trades.csv | cep-op -q dip.cep | cep-merge --to table
+  cep-gen traffic --speed 60 | cep-split -q overtake.cep -n 4 --latency 500ms | cep-merge`,
+		Flags:    slices.Concat(outputFlags(), command.LinkFlags(), connector.Flags()),
+		Commands: append([]*cli.Command{readCommand()}, scenarioCommands()...),
+	})
+}
+
+var outputFormats = []string{"cep", "jsonl", "csv"}
+
+func outputFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "to", Value: "cep", Usage: "write `FORMAT`: " + strings.Join(outputFormats, ", ")},
+		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: "-", Usage: "write to `DEST`: a file, tcp://HOST:PORT, kafka://… or nats://…"},
+		&cli.Float64Flag{Name: "speed", DefaultText: "unpaced", Usage: "replay at `X` times real time"},
+		&cli.BoolFlag{Name: "complete", Usage: "nothing is missing after the last event, so rules may report an absence at the end"},
+		&cli.StringFlag{Name: "resume", Usage: "go on from `FILE`, the checkpoint of cep-merge, if it exists"},
+	}
+}
+
+// checkOutput refuses a wrong call before any input is opened.
+func checkOutput(c *cli.Context) error {
+	switch to, speed := c.String("to"), c.Float64("speed"); {
+	case !slices.Contains(outputFormats, to):
+		return command.Usage("--to %s: give one of %s", to, strings.Join(outputFormats, ", "))
+	case c.IsSet("speed") && !(speed > 0 && speed < math.Inf(1)):
+		return command.Usage("--speed %g: give a number above 0, or leave it out for no pacing", speed)
+	case c.IsSet("resume") && (to != "cep" || c.String("resume") == ""):
+		return command.Usage("--resume FILE goes on with a pipeline that ends in cep-merge --checkpoint FILE, so it needs a file, and --to cep")
+	case to == "cep":
+		return command.BinaryOutput(c.String("output"), "pipe it to cep-split or cep-op, or give --to jsonl to see the events")
+	}
+	return nil
+}
+
+// generate writes the events of some inputs. text says how they were read.
+func generate(c *cli.Context, origins []source.Origin, o source.Options, text *format.Options) error {
+	links, err := command.Link(c)
+	if err != nil {
+		return err
+	}
+	o.Speed, o.Complete, o.Resume, o.Policy.Warn = c.Float64("speed"), c.Bool("complete"), c.String("resume"), command.Warn
+	o.Open = func(header wire.Header) (sink.Sink, error) {
+		return openOutput(c, text, sink.Options{Format: c.String("to"), Header: header, Live: o.Policy.Live || o.Speed > 0, Link: links})
+	}
+	run, err := source.New(origins, o)
+	if errors.Is(err, source.ErrOnce) {
+		return command.Usage("%v", err)
+	} else if err != nil {
+		return err
+	}
+	sized := slices.ContainsFunc(origins, func(origin source.Origin) bool { return origin.Next == source.AtHand })
+	if err := command.Watch(c, func() []command.Figure { return figures(run.Progress, sized) }); err != nil {
+		return err
+	}
+	if err = run.Do(command.Interrupted()); !errors.Is(err, syscall.EPIPE) {
+		run.Report()
+	}
+	return err
+}
+
+func figures(p *source.Progress, sized bool) []command.Figure {
+	all := []command.Figure{
+		{Name: "events", Help: "Events written.", Counter: true, Value: float64(p.Events.Load()), Show: command.InTable | command.RateOnLine},
+		setAside("late", "Events left out for being late, or far in the future.", p.Late.Load()),
+		setAside("unreadable", "Records left out for making no event.", p.Unreadable.Load()),
+		{Name: "held_events", Help: "Events read and not yet written.", Value: float64(p.Held.Load())},
+	}
+	if sized {
+		all = slices.Insert(all, 0, command.Figure{Name: "read", Help: "The share of the input that has been read.", Unit: command.Share, Value: p.Share(), Show: command.OnLine})
+	}
+	return all
+}
+
+func setAside(name, help string, count uint64) command.Figure {
+	f := command.Figure{Name: name, Help: help, Counter: true, Value: float64(count)}
+	if count > 0 {
+		f.Show = command.InTable | command.OnLine
+	}
+	return f
+}

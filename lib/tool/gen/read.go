@@ -1,0 +1,197 @@
+package gen
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/format"
+	"github.com/cep/cep/lib/internal/source"
+)
+
+func readCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "read",
+		Usage:     "turn files, logs, senders or a saved stream into events in time order",
+		ArgsUsage: "[FILE…]",
+		Description: `Format, compression and encoding are recognised by content. Several inputs merge by
+time. With no FILE and no --listen, or with -, standard input is read.
+
+Pipelines:
+  cep-gen read trades.csv --time DT | cep-split -q dip.cep -n 2 | cep-merge --to table
+  cep-gen read access.log.gz --disorder 60s --on-error skip | cep-op -q scan.cep | cep-merge
+  cep-gen read --follow /var/log/auth.log --idle 1s | cep-op -q guess.cep | cep-merge
+  cep-gen read --listen 5514 --from syslog --arrival-time | cep-op -q silent.cep | cep-merge`,
+		Flags:  slices.Concat(formatFlags(), timeFlags(), orderFlags(), liveFlags()),
+		Action: read,
+	}
+}
+
+func formatFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "from", Usage: "insist on `FORMAT`: " + strings.Join(format.Formats, ", ")},
+		&cli.StringFlag{Name: "regex", Usage: "read lines by `PATTERN`, whose named groups (?P<name>…) are the fields"},
+		&cli.StringSliceFlag{Name: "type", Usage: "read a field as `FIELD=KIND`: text, int, float, bool, bytes (base64), time, duration or json"},
+		&cli.StringFlag{Name: "separator", Usage: "a table's cells are parted by `CHAR`, or tab"},
+		&cli.StringFlag{Name: "columns", Usage: "a table has no header, and these are its `NAMES`, parted by commas"},
+		&cli.StringFlag{Name: "decimal", Usage: "a table's numbers have this `MARK` before their decimals: point or comma"},
+		&cli.StringFlag{Name: "encoding", Usage: "the text is in the encoding of this `NAME`, such as windows-1251 or shift_jis"},
+	}
+}
+
+func timeFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "time", Usage: "take the time from `FIELD`, a.b within JSON, or date+time; repeat it for inputs that name it differently"},
+		&cli.StringFlag{Name: "time-format", Usage: "times are numbers in `UNIT` s, ms, us or ns, or follow a strftime layout such as '%d/%m/%Y %H:%M'"},
+		&cli.StringFlag{Name: "zone", DefaultText: "UTC", Usage: "times that name no zone are in `ZONE`, such as Europe/Berlin or +05:30; rules and output use it too"},
+		&cli.IntFlag{Name: "year", DefaultText: "by the file's age", Usage: "a log without years starts in `YEAR`"},
+		&cli.BoolFlag{Name: "no-time", Usage: "take the row number as the time, in seconds"},
+		&cli.BoolFlag{Name: "arrival-time", Usage: "take the moment of reading as the time"},
+	}
+}
+
+func orderFlags() []cli.Flag {
+	return []cli.Flag{
+		command.DurationFlag("disorder", 0, "hold events back for `D`, so that each input may be that far out of order"),
+		command.SizeFlag("memory", 1<<30, "fail if the events that are held back take more than `SIZE`"),
+		&cli.BoolFlag{Name: "sort", Usage: "read each input to its end and sort it, through files in $TMPDIR if it is large"},
+		&cli.StringFlag{Name: "late", Usage: "go on past late events, and keep them in `FILE` as JSON Lines"},
+		&cli.StringFlag{Name: "on-error", DefaultText: "stop; skip for live input", Usage: "at an unreadable row, `ACTION` stop, or skip it and count it"},
+		&cli.StringFlag{Name: "rejects", Usage: "go on past unreadable rows, and keep them in `FILE`"},
+	}
+}
+
+func liveFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.BoolFlag{Name: "follow", Usage: "go on reading as files grow, and through rotation and truncation"},
+		&cli.StringSliceFlag{Name: "listen", Usage: "take lines or event streams at `ADDR`, [HOST:]PORT by TCP (and UDP with --from syslog) or udp://[HOST:]PORT; loopback by default"},
+		command.DurationFlag("idle", 0, "after `D` of silence let the clock run on, and let no silent input hold the others back"),
+	}
+}
+
+func read(c *cli.Context) error {
+	command.Interrupted()
+	text, err := textOptions(c)
+	if err != nil {
+		return command.Usage("%v", err)
+	}
+	o, err := runOptions(c, text)
+	if err == nil {
+		err = checkOutput(c)
+	}
+	if err != nil {
+		return err
+	}
+	names := c.Args().Slice()
+	if len(names) == 0 && !c.IsSet("listen") {
+		names = []string{"-"}
+	}
+	if err := checkFiles(c, names); err != nil {
+		return err
+	}
+	var origins []source.Origin
+	for _, name := range names {
+		more, err := openInput(c, name, text)
+		if err != nil {
+			return err
+		}
+		origins = append(origins, more...)
+	}
+	for i := 0; c.Bool("sort") && i < len(origins); i++ {
+		origins[i] = source.Sorted(origins[i], source.SortMemory/len(origins))
+	}
+	datagrams, err := listen(c, text, &o)
+	if err != nil {
+		return err
+	}
+	return generate(c, append(origins, datagrams...), o, text)
+}
+
+// openInput returns the inputs that one argument stands for.
+func openInput(c *cli.Context, name string, text *format.Options) ([]source.Origin, error) {
+	open := source.File
+	if c.Bool("follow") {
+		open = source.Follow
+	}
+	origin, err := open(name, text)
+	return []source.Origin{origin}, err
+}
+
+func textOptions(c *cli.Context) (*format.Options, error) {
+	flags := format.Flags{
+		From: c.String("from"), Regex: c.String("regex"), Types: c.StringSlice("type"),
+		Separator: c.String("separator"), Decimal: c.String("decimal"), Encoding: c.String("encoding"),
+		Time: c.StringSlice("time"), TimeFormat: c.String("time-format"), Zone: c.String("zone"), Year: c.Int("year"),
+		NoTime: c.Bool("no-time"), ArrivalTime: c.Bool("arrival-time"),
+	}
+	if c.IsSet("columns") {
+		flags.Columns = strings.Split(c.String("columns"), ",")
+	}
+	text, err := flags.Check()
+	if err != nil {
+		return nil, err
+	}
+	text.Live, text.Warn = c.Bool("follow") || c.IsSet("listen") || c.IsSet("idle") || flags.ArrivalTime, command.Warn
+	return text, nil
+}
+
+func runOptions(c *cli.Context, text *format.Options) (o source.Options, err error) {
+	onError, late, rejects := c.String("on-error"), c.String("late"), c.String("rejects")
+	switch {
+	case onError != "" && onError != "stop" && onError != "skip":
+		return o, command.Usage("--on-error %s: give stop or skip", onError)
+	case onError == "stop" && rejects != "":
+		return o, command.Usage("--rejects keeps the rows that are skipped, and --on-error stop skips none; give one of them")
+	case c.Bool("sort") && (c.Bool("follow") || c.IsSet("listen") || c.IsSet("idle")):
+		return o, command.Usage("--sort waits for the end of the input, and live input has none; give --disorder D")
+	case c.IsSet("idle") && command.Duration(c, "idle") == 0:
+		return o, command.Usage("--idle must be above 0")
+	}
+	settings, err := json.Marshal(text.Flags)
+	lenient := text.Live && onError != "stop"
+	return source.Options{
+		Disorder: command.Duration(c, "disorder"), Memory: command.Size(c, "memory"), Idle: command.Duration(c, "idle"),
+		Arrival: text.ArrivalTime, Zone: text.Zone, Settings: string(settings),
+		Policy: source.Policy{
+			Live: text.Live, Late: late, Rejects: rejects,
+			SkipLate: lenient || late != "", SkipUnreadable: lenient || onError == "skip" || rejects != "",
+		},
+	}, err
+}
+
+// checkFiles refuses to write over an input, or twice to one file, or to read standard input twice.
+func checkFiles(c *cli.Context, inputs []string) error {
+	if first := slices.Index(inputs, "-"); first >= 0 && slices.Contains(inputs[first+1:], "-") {
+		return command.Usage("standard input can be read only once")
+	}
+	taken := slices.Clone(inputs)
+	for _, flag := range []string{"output", "late", "rejects"} {
+		path := c.String(flag)
+		if path == "-" && flag != "output" {
+			return command.Usage("--%s -: standard output carries the events; give a file, or /dev/stderr", flag)
+		}
+		if path != "" && path != "-" && slices.ContainsFunc(taken, func(other string) bool { return sameFile(path, other) }) {
+			return command.Usage("--%s %s would write over a file that this run reads or writes; give another", flag, path)
+		}
+		if path != "-" {
+			taken = append(taken, path)
+		}
+	}
+	return nil
+}
+
+func sameFile(path, other string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return path == other
+	}
+	otherInfo, _ := os.Stat(other) // a file that is not there is not the same
+	if other == "-" {
+		otherInfo, _ = os.Stdin.Stat()
+	}
+	return info.Mode().IsRegular() && os.SameFile(info, otherInfo)
+}
