@@ -1,6 +1,8 @@
 package schedule
 
 import (
+	"iter"
+	"math"
 	"slices"
 	"time"
 
@@ -39,6 +41,7 @@ type Partition struct {
 	Rule           int
 	ID             uint32
 	Rows           uint64   // routed so far
+	Windows        int      // open
 	Holders        []Holder // the instances that have its open windows, in the order in which they got one
 	Oldest, Newest *Window  // its open windows
 	Memo           any      // the scheduler's own
@@ -90,6 +93,49 @@ func (b *Board) Next(i int) int {
 	}
 }
 
+// maxCandidates bounds the instances that one choice looks at, so that it takes no longer in a large cluster.
+const maxCandidates = 16
+
+// candidates ranges over some instances that are up. They take turns to come first.
+func (b *Board) candidates(cursor *int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		n := len(b.Instances)
+		i := *cursor
+		for seen, up := 0, 0; seen < n && up < maxCandidates; seen++ {
+			if !b.Instances[i].Down {
+				if up++; !yield(i) {
+					return
+				}
+			}
+			if i++; i == n {
+				i = 0
+			}
+		}
+		if i == *cursor {
+			i = (i + 1) % n
+		}
+		*cursor = i
+	}
+}
+
+// longest returns the seconds for which a rule's window can stay open, as far as that is known.
+func (b *Board) longest(rule int) float64 {
+	if within := b.Rules[rule].Within; within > 0 && b.Speed > 0 {
+		return within.Seconds() / b.Speed
+	}
+	return math.Inf(1)
+}
+
+// lasted returns the seconds for which a window was open. A deadline may be noticed late.
+func (b *Board) lasted(w *Window, now time.Duration) float64 {
+	return min(max(now-w.Due, 0).Seconds(), b.longest(w.Partition.Rule))
+}
+
+// firstScope guesses how long a rule's windows last, while the first is still open at some age.
+func (b *Board) firstScope(rule int, age time.Duration) float64 {
+	return min(2*age.Seconds(), b.longest(rule))
+}
+
 // Add puts a new window on its Instance.
 func (b *Board) Add(w *Window) {
 	p := w.Partition
@@ -100,6 +146,7 @@ func (b *Board) Add(w *Window) {
 		p.Newest.Newer = w
 	}
 	p.Newest = w
+	p.Windows++
 	b.Open++
 	b.hold(w)
 }
@@ -118,6 +165,7 @@ func (b *Board) Remove(w *Window) {
 		w.Newer.Older = w.Older
 	}
 	w.Older, w.Newer = nil, nil
+	p.Windows--
 	b.Open--
 	b.release(w)
 }

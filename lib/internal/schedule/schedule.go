@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/cost"
 )
 
 // Scheduler is one policy. For each event the splitter calls Closed for the
@@ -51,6 +52,8 @@ type Arrival struct {
 	Opens     bool
 }
 
+func (a *Arrival) costType() cost.Type { return cost.Type{Rule: a.Partition.Rule, Steps: a.Type} }
+
 // Move sends open windows to another instance. Those that leave one instance
 // together share the replay of their partition.
 type Move struct {
@@ -76,6 +79,7 @@ type Copy struct {
 	Type      uint64
 	Positions uint64        // the sum, over those windows, of the rows that each held before this one
 	Estimate  time.Duration // the scheduler's guess at the cost, which the instance's Backlog sums
+	Expected  time.Duration // and at the queue up to its end
 	Cost      time.Duration // in Done: the time that the instance took, or 0 if it did not measure it
 	Rule      int32
 	Partition uint32
@@ -83,6 +87,13 @@ type Copy struct {
 	Opens     bool  // it opens a window on this instance
 	Replay    bool  // it is sent again, for a move or a fail-over
 	Repeat    bool  // the copy before it is the same event, for another rule
+}
+
+func (c *Copy) costType() cost.Type { return cost.Type{Rule: int(c.Rule), Steps: c.Type} }
+
+// duration converts the seconds that the models work in. Sums of its results do not overflow.
+func duration(seconds float64) time.Duration {
+	return time.Duration(min(seconds, 3600) * float64(time.Second))
 }
 
 // Passive is a Scheduler but for Place, and ignores all that it is told. Policies embed it.

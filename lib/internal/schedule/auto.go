@@ -1,0 +1,185 @@
+package schedule
+
+import (
+	"time"
+
+	"github.com/cep/cep/lib/internal/cost"
+)
+
+// auto keeps a bound with nothing to tune. For each partition it forecasts the
+// cost of an event (auto_flow.go) and how closely events come (auto_bursts.go),
+// and gives its windows to the fewest instances that can bear both
+// (auto_team.go). Windows that are cheap to move leave an instance just before
+// it would pass the bound (auto_moves.go), so for them it can be bold.
+//
+// Its times and costs are float64 seconds.
+type auto struct {
+	board  *Board
+	costs  *cost.Learner
+	timing timing
+	hosts  []host
+	scopes []scope // by rule
+	alarm  alarm
+
+	started     bool
+	now, began  float64 // when the latest arrival was due, and the first
+	streamBegan int64
+	replaying   bool // the input is unpaced and runs far ahead of the clock, so holding it back delays nothing
+	crowded     int  // the instance that was last seen with a long queue
+
+	// An instance that gets the latest event anyway, for another rule.
+	servedSeq uint64
+	served    int
+
+	cursor, scouted int
+	slots           []int // by instance, during one call: 1 + its index among a flow's members
+}
+
+// host is what auto knows of an instance.
+type host struct {
+	free float64 // when it should have done its queue
+
+	// The shares of it that partitions have booked. Heavy partitions make way
+	// for light ones, which so stay at one copy an event.
+	light, heavy float64
+}
+
+func newAuto(b *Board, o Options, _ int) Scheduler {
+	if o.Bound == 0 {
+		return newThroughput(b)
+	}
+	if s := withoutModel("auto", b, o); s != nil {
+		return s
+	}
+	n := len(b.Instances)
+	s := &auto{
+		board: b, costs: cost.NewLearner(len(b.Rules), n), timing: newTiming(o.Bound.Seconds()), alarm: alarm{warn: o.Warn},
+		hosts: make([]host, n), scopes: make([]scope, len(b.Rules)), slots: make([]int, n),
+	}
+	if o.Parameters != nil {
+		for _, c := range o.Parameters.Curves {
+			s.costs.Assume(c.Type, c.Curve, c.Windows, c.Positions)
+		}
+	}
+	return s
+}
+
+func (s *auto) Arrived(a *Arrival) []Move {
+	s.tick(a)
+	p := a.Partition
+	f := s.flow(p)
+	curve, weight := s.costs.Curve(a.costType())
+	f.arrive(s.now, s.memory(p.Rule), weight, a.Opens, s.timing.bound)
+	if len(p.Holders) > 0 {
+		s.servedSeq, s.served = a.At.Seq, p.Holders[0].Instance
+	}
+	// A review takes time in proportion to the members, so a wide partition has fewer.
+	f.sinceReview++
+	due := f.sinceReview > len(f.members)/4 && (a.Opens || f.heavy || f.sinceReview > 8)
+	if due {
+		s.review(f, p, a.Opens)
+	}
+	switch {
+	case !f.movable:
+		return nil
+	case s.overflows(f, p, curve):
+		return s.relieve(f, p, curve)
+	case due:
+		return s.gather(f, p, curve)
+	}
+	return nil
+}
+
+func (s *auto) tick(a *Arrival) {
+	if s.now = a.Due.Seconds(); !s.started {
+		s.started, s.began, s.streamBegan = true, s.now, a.At.Time
+	}
+	s.replaying = s.board.Speed == 0 && time.Duration(a.At.Time-s.streamBegan).Seconds() > 2*(s.now-s.began)+s.timing.bound
+}
+
+func (s *auto) Place(w *Window) int {
+	p := w.Partition
+	f := s.flow(p)
+	s.sync(f, p)
+	m := s.scout(f)
+	if m == nil {
+		m = s.choose(f, p, s.servedSeq == w.Opener.Seq)
+	}
+	m.youngest = s.now
+	s.servedSeq, s.served = w.Opener.Seq, m.instance
+	return m.instance
+}
+
+func (s *auto) Moved(*Window, int) {}
+
+func (s *auto) Closed(w *Window, why Closing, now time.Duration) {
+	p := w.Partition
+	if why == ByEnd {
+		s.alarm.ended = true
+	} else {
+		s.scopes[p.Rule].add(s.board.lasted(w, now))
+	}
+	if p.Oldest == nil {
+		f := s.flow(p)
+		s.unbook(f)
+		if s.board.Rules[p.Rule].Keyed && !f.heavy {
+			p.Memo = nil // its ID may next stand for another key
+		}
+	}
+}
+
+// wait returns how long an event that is due now would queue on an instance.
+func (s *auto) wait(instance int) float64 {
+	wait := s.hosts[instance].free - s.now
+	switch {
+	case !s.board.TwoWay:
+		return max(wait, 0)
+	case s.board.Instances[instance].Queued == 0:
+		return 0
+	}
+	// One that is overdue is slower than was thought, or has stalled.
+	return max(wait, -wait-s.timing.delay, 0)
+}
+
+func (s *auto) Sent(instance int, c *Copy) {
+	curve, _ := s.costs.Curve(c.costType())
+	estimate := curve.At(float64(c.Windows), float64(c.Positions))
+	if c.Replay && s.board.Rules[c.Rule].OpenerOnly {
+		estimate = curve.Fixed
+	}
+	estimate *= s.costs.Slowness(instance)
+	h, due := &s.hosts[instance], c.Due.Seconds()
+	if h.free < due || s.board.TwoWay && s.board.Instances[instance].Queued == 0 {
+		h.free = due
+	}
+	h.free += estimate
+	c.Estimate, c.Expected = duration(estimate), duration(h.free-due)
+	if h.free-due > s.timing.usable/2 {
+		s.crowded = instance
+	}
+}
+
+func (s *auto) Done(instance int, copies []Copy, now time.Duration) {
+	late := 0
+	for i := range copies {
+		c := &copies[i]
+		if c.Cost > 0 && !c.Replay {
+			s.costs.Observe(instance, c.costType(), float64(c.Windows), float64(c.Positions), c.Cost.Seconds())
+		}
+		if (now - c.Due).Seconds() > s.timing.bound {
+			late++
+		}
+	}
+	s.timing.observe(&copies[len(copies)-1], now)
+	s.hosts[instance].free = (now + s.board.Instances[instance].Backlog).Seconds() - s.timing.delay
+	if !s.replaying {
+		s.watch(late, now.Seconds())
+	}
+}
+
+// Saturated holds back saved input, which can wait, to what the instances do within the bound.
+func (s *auto) Saturated() bool {
+	instance := &s.board.Instances[s.crowded]
+	unmeasured := instance.Queued > 16 && instance.Backlog == 0
+	return s.replaying && (unmeasured || instance.Backlog.Seconds() > s.timing.usable/2)
+}

@@ -1,0 +1,92 @@
+package schedule
+
+import "math"
+
+// bursts runs the queue recursion q = max(0, q + γ) over a partition's
+// arrivals, for a ladder of costs at once. On rung i an event costs so much
+// that fitting(i) of them fill the bound. A queue that overflows is counted,
+// and starts afresh, as it would on the instance that its windows moved to.
+//
+// Times are in bounds, and work in events of the costliest type.
+type bursts struct {
+	rungs   [rungs]rung
+	last    float64 // when the queues were last run
+	pending float64 // the work since then
+	unseen  float64 // and the arrivals
+	seen    float64 // the arrivals that the counts of overflows are among
+	runs    uint32
+	highest int // no rung from here up has overflowed in a long time
+}
+
+type rung struct {
+	queue, overflows float32
+	lastOverflow     uint32 // in runs
+}
+
+const (
+	rungsPerOctave = 6
+	rungs          = 22 * rungsPerOctave
+
+	// longMemory is the runs for which an overflow marks a cost as unsafe.
+	longMemory = 8192
+)
+
+var fitting = func() (events [rungs]float32) {
+	for i := range events {
+		events[i] = float32(math.Exp2(float64(i) / rungsPerOctave))
+	}
+	return events
+}()
+
+// arrive takes an event. At a high rate of work it runs the queues for many
+// at once. The counts of overflows reach back about memory arrivals.
+func (b *bursts) arrive(now, work, rate, memory float64) {
+	b.unseen++
+	if b.pending += work; b.pending < 0.5+rate/64 {
+		return
+	}
+	keep := float32(math.Exp(-b.unseen / memory))
+	elapsed, pending := float32(now-b.last), float32(b.pending)
+	b.runs++
+	for i := range b.rungs {
+		r, room := &b.rungs[i], fitting[i]
+		r.queue = max(r.queue-room*elapsed, 0) + pending
+		if r.overflows *= keep; r.overflows < 1e-9 {
+			r.overflows = 0 // for arithmetic on denormal numbers is slow
+		}
+		if r.queue > room {
+			r.overflows += max(pending/room, 1)
+			r.queue, r.lastOverflow = min(pending, room), b.runs
+			b.highest = max(b.highest, i+1)
+		}
+	}
+	for b.highest > 0 && b.runs-b.rungs[b.highest-1].lastOverflow > longMemory {
+		b.highest--
+	}
+	b.seen = b.seen*float64(keep) + b.unseen
+	b.last, b.pending, b.unseen = now, 0, 0
+}
+
+// overflowRate returns the overflows per arrival, if so many events fill the bound.
+func (b *bursts) overflowRate(events float64) float64 {
+	if b == nil || b.seen == 0 {
+		return 0
+	}
+	at := math.Log2(events) * rungsPerOctave
+	switch {
+	case !(at < rungs-1):
+		return 0
+	case at < 0:
+		return float64(b.rungs[0].overflows) / b.seen / max(events, 1e-3)
+	}
+	below, above := b.rungs[int(at)].overflows, b.rungs[int(at)+1].overflows
+	return (float64(below) + float64(above-below)*(at-math.Floor(at))) / b.seen
+}
+
+// worst returns how many events the bound must have room for, so that none of long memory would have passed it.
+func (b *bursts) worst() float64 {
+	if b == nil {
+		return 0
+	}
+	return float64(fitting[min(b.highest, rungs-1)])
+}

@@ -1,0 +1,56 @@
+package schedule
+
+import (
+	"math"
+	"time"
+)
+
+// timing learns how far real latencies stray from the queues that auto expects.
+type timing struct {
+	bound  float64
+	delay  float64 // what the links add, to the safe side
+	usable float64 // the longest expected queue that still keeps the bound
+
+	trip  spread // a copy's latency less its cost, where it did not queue
+	ratio spread // a real queue over the expected one, where that was long
+}
+
+// spread is a mean and a variance that forget.
+type spread struct{ mean, variance, weight float64 }
+
+func (s *spread) add(x float64) {
+	const memory = 256
+	s.weight = min(s.weight+1, memory)
+	d := x - s.mean
+	s.mean += d / s.weight
+	s.variance += (d*(x-s.mean) - s.variance) / s.weight
+}
+
+func (s *spread) high(deviations float64) float64 {
+	return s.mean + deviations*math.Sqrt(max(s.variance, 0))
+}
+
+func newTiming(bound float64) timing {
+	t := timing{bound: bound, ratio: spread{mean: 1, variance: 0.01, weight: 16}}
+	t.update()
+	return t
+}
+
+// observe takes the last copy of a report. Those before it may have waited for the report.
+func (t *timing) observe(c *Copy, now time.Duration) {
+	latency := (now - c.Due).Seconds()
+	switch expected := c.Expected.Seconds(); {
+	case c.Expected == c.Estimate && c.Cost > 0:
+		t.trip.add(min(max(latency-c.Cost.Seconds(), 0), 4*t.trip.high(4)+t.bound/8)) // one stall says little
+	case expected > t.bound/3:
+		t.ratio.add(min((latency-t.trip.mean)/expected, 1.5))
+	default:
+		return
+	}
+	t.update()
+}
+
+func (t *timing) update() {
+	t.delay = min(t.trip.high(2), t.bound/2)
+	t.usable = (t.bound - t.delay) / max(t.ratio.high(kZ), 1)
+}

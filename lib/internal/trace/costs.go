@@ -1,0 +1,97 @@
+package trace
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/cep/cep/lib/internal/cost"
+	"github.com/cep/cep/lib/internal/latency"
+)
+
+// Costs is what all the samples of a trace say.
+type Costs struct {
+	Curves   []latency.TypeCurve // for an instance of the usual speed
+	Slowness []float64           // by instance
+
+	byType cost.ByType[cost.Curve]
+}
+
+// Costs fits a curve to each type that was measured.
+func (t *Trace) Costs() (*Costs, error) {
+	var samples []*Copy
+	for i := range t.Copies {
+		if c := &t.Copies[i]; c.Cost > 0 && !c.Replay {
+			samples = append(samples, c)
+		}
+	}
+	switch {
+	case len(samples) > 0:
+	case t.TwoWay:
+		return nil, errors.New("the trace holds no costs; record a longer run")
+	default:
+		return nil, errors.New("the trace is of one-way lanes, so the costs are in the operators' results; give those files after it")
+	}
+	// Hosts are compared under the same loads only if their samples come in the order of the run.
+	slices.SortStableFunc(samples, func(a, b *Copy) int { return cmp.Compare(a.Seq, b.Seq) })
+	costs := &Costs{Slowness: t.slowness(samples)}
+	type sums struct {
+		fit                cost.Fit
+		windows, positions float64
+	}
+	var types cost.ByType[sums]
+	for _, c := range samples {
+		s := types.At(c.Type)
+		s.fit.Add(float64(c.Windows), float64(c.Positions), c.Cost.Seconds()/costs.Slowness[c.Instance], 1)
+		s.windows, s.positions = s.windows+float64(c.Windows), s.positions+float64(c.Positions)
+	}
+	for id, s := range types.All() {
+		curve, n := s.fit.Curve(), s.fit.Samples()
+		costs.Curves = append(costs.Curves, latency.TypeCurve{Type: id, Curve: curve, Windows: s.windows / n, Positions: s.positions / n})
+		*costs.byType.At(id) = curve
+	}
+	// Every type gets its place now, so that Curve only reads, and simulations can share it.
+	for i := range t.Arrivals {
+		costs.byType.At(t.Arrivals[i].Type)
+	}
+	for i := range t.Copies {
+		costs.byType.At(t.Copies[i].Type)
+	}
+	return costs, nil
+}
+
+// slowness returns each instance's costs as a multiple of the median instance's.
+func (t *Trace) slowness(samples []*Copy) []float64 {
+	learner := cost.NewLearner(len(t.Rules), t.Instances)
+	for _, c := range samples {
+		learner.Observe(c.Instance, c.Type, float64(c.Windows), float64(c.Positions), c.Cost.Seconds())
+	}
+	var tried []float64
+	for i := range t.Instances {
+		if learner.Tried(i) {
+			tried = append(tried, learner.Slowness(i))
+		}
+	}
+	slices.Sort(tried)
+	slowness := slices.Repeat([]float64{1}, t.Instances)
+	for i := range slowness {
+		if !learner.Tried(i) {
+			continue
+		}
+		// A smaller difference is within what the estimate wanders.
+		if factor := learner.Slowness(i) / tried[(len(tried)-1)/2]; factor > 1.25 || factor < 0.8 {
+			slowness[i] = factor
+		}
+	}
+	return slowness
+}
+
+// Curve returns a type's curve, which is zero if it was never measured.
+func (c *Costs) Curve(t cost.Type) cost.Curve { return *c.byType.At(t) }
+
+// Find returns the index of a rule's use of an event, or where it would be.
+func Find(arrivals []Arrival, seq uint64, rule int) (int, bool) {
+	return slices.BinarySearchFunc(arrivals, seq, func(a Arrival, seq uint64) int {
+		return cmp.Or(cmp.Compare(a.At.Seq, seq), cmp.Compare(a.Rule, rule))
+	})
+}
