@@ -25,6 +25,9 @@ func NewMessages(source string, o *Options) *Messages {
 	return m
 }
 
+// State points to what the reader has learned, for a source to save and restore.
+func (m *Messages) State() *State { return &m.state }
+
 // Decode reads a msgpack map, a JSON object or a log line. The event has no
 // Seq, and shares no memory with data. Its time is own if no field is named
 // like a time and no flag says otherwise. An error is the Cause of an Unreadable.

@@ -173,6 +173,7 @@ func (r *Run) learn(f *feed, chunk *Chunk) {
 	if len(chunk.Events) > 0 || chunk.Promise != nil || chunk.Next == Coming {
 		f.silentSince, f.queue.Quiet = time.Time{}, r.Arrival
 	}
+	f.queue.Quiet = f.queue.Quiet || chunk.Quiet && r.Idle == 0
 	if chunk.Place != nil {
 		f.place = chunk.Place
 	}

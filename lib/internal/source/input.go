@@ -14,7 +14,7 @@ import (
 	"github.com/cep/cep/lib/wire"
 )
 
-// Patience is how long a silent sender or partition holds the others back, unless --idle says.
+// Patience is how long a silent sender holds the others back, unless --idle says.
 const Patience = time.Second
 
 // batchEvents is about how many events an input gives at a time, so that they stay in the processor's cache.
@@ -82,6 +82,7 @@ type Chunk struct {
 	// The rest is for the inputs that know it.
 	Header   *wire.Header // the fields and zone, once
 	Promise  *int64       // no later event has an earlier time
+	Quiet    bool         // it has made sure that it is silent, and is to hold nobody back
 	Complete bool         // with io.EOF: nothing is missing after the last event
 	Share    float64      // of the input that has been read
 }

@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cep/cep/lib/internal/broker"
 	"github.com/cep/cep/lib/internal/command"
 	"github.com/cep/cep/lib/internal/format"
 	"github.com/cep/cep/lib/internal/source"
@@ -16,8 +18,8 @@ import (
 func readCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "read",
-		Usage:     "turn files, logs, senders or a saved stream into events in time order",
-		ArgsUsage: "[FILE…]",
+		Usage:     "turn files, logs, senders, brokers or a saved stream into events in time order",
+		ArgsUsage: "[FILE | kafka://SERVERS/TOPIC | nats://SERVERS/SUBJECT …]",
 		Description: `Format, compression and encoding are recognised by content. Several inputs merge by
 time. With no FILE and no --listen, or with -, standard input is read.
 
@@ -25,8 +27,9 @@ Pipelines:
   cep-gen read trades.csv --time DT | cep-split -q dip.cep -n 2 | cep-merge --to table
   cep-gen read access.log.gz --disorder 60s --on-error skip | cep-op -q scan.cep | cep-merge
   cep-gen read --follow /var/log/auth.log --idle 1s | cep-op -q guess.cep | cep-merge
-  cep-gen read --listen 5514 --from syslog --arrival-time | cep-op -q silent.cep | cep-merge`,
-		Flags:  slices.Concat(formatFlags(), timeFlags(), orderFlags(), liveFlags()),
+  cep-gen read --listen 5514 --from syslog --arrival-time | cep-op -q silent.cep | cep-merge
+  cep-gen read kafka://k1:9092/trades --follow --disorder 2s | cep-op -q dip.cep | cep-merge -o nats://n1/dips`,
+		Flags:  slices.Concat(formatFlags(), timeFlags(), orderFlags(), liveFlags(), brokerFlags()),
 		Action: read,
 	}
 }
@@ -67,7 +70,7 @@ func orderFlags() []cli.Flag {
 
 func liveFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.BoolFlag{Name: "follow", Usage: "go on reading as files grow, and through rotation and truncation"},
+		&cli.BoolFlag{Name: "follow", Usage: "go on reading as files and topics grow, and through rotation and truncation"},
 		&cli.StringSliceFlag{Name: "listen", Usage: "take lines or event streams at `ADDR`, [HOST:]PORT by TCP (and UDP with --from syslog) or udp://[HOST:]PORT; loopback by default"},
 		command.DurationFlag("idle", 0, "after `D` of silence let the clock run on, and let no silent input hold the others back"),
 	}
@@ -90,7 +93,7 @@ func read(c *cli.Context) error {
 	if len(names) == 0 && !c.IsSet("listen") {
 		names = []string{"-"}
 	}
-	if err := checkFiles(c, names); err != nil {
+	if err := cmp.Or(checkBrokerFlags(c, names), checkFiles(c, names)); err != nil {
 		return err
 	}
 	var origins []source.Origin
@@ -113,6 +116,9 @@ func read(c *cli.Context) error {
 
 // openInput returns the inputs that one argument stands for.
 func openInput(c *cli.Context, name string, text *format.Options) ([]source.Origin, error) {
+	if broker.Is(name) {
+		return openBroker(c, name, text)
+	}
 	open := source.File
 	if c.Bool("follow") {
 		open = source.Follow
