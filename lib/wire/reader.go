@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -20,6 +21,7 @@ type Reader struct {
 	frames   *frame.Reader
 	header   Header
 	complete bool
+	link     bool // its sender may wait for it to be closed
 	err      error
 
 	shapes     []*event.Shape
@@ -47,7 +49,8 @@ func NewReader(r io.Reader) (*Reader, error) {
 	if err := frames.Head.Decode(&h); err != nil {
 		return nil, err
 	}
-	return &Reader{frames: frames, header: h.Header, last: event.Point{Time: math.MinInt64}}, nil
+	_, link := r.(interface{ CloseWrite() error })
+	return &Reader{frames: frames, link: link, header: h.Header, last: event.Point{Time: math.MinInt64}}, nil
 }
 
 // Header returns what the stream says of itself.
@@ -100,14 +103,22 @@ func (r *Reader) readFrame() (*event.Mark, error) {
 		var e end
 		if err = f.Decode(&e); err == nil {
 			r.complete = e.Complete
-			return nil, io.EOF
+			return nil, r.end(io.EOF)
 		}
 	case frame.Stopped:
-		return nil, ErrStopped
+		return nil, r.end(ErrStopped)
 	default:
 		err = f.Unknown()
 	}
 	return nil, r.frames.At(err)
+}
+
+// end makes sure that no second stream follows, as after `cat a b`, to be lost in silence.
+func (r *Reader) end(how error) error {
+	if r.link {
+		return how
+	}
+	return cmp.Or(r.frames.Trailing(), how)
 }
 
 func (r *Reader) readShape(f frame.Frame) error {

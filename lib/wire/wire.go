@@ -35,6 +35,10 @@ type Header struct {
 	// Speed says that the events are paced at so many times real time.
 	Speed float64 `json:"speed,omitempty"`
 
+	// Finite says that the input is all at hand, so that no reader waits for
+	// a match in real time. Output may then be cut by its content alone.
+	Finite bool `json:"finite,omitempty"`
+
 	// Input identifies the input of a source that can resume, so that a
 	// checkpoint of another input is refused.
 	Input string `json:"input,omitempty"`
@@ -69,7 +73,7 @@ const (
 // A writer that needs more starts again from shape 0, which forgets the rest.
 const (
 	maxShapes     = 4096
-	maxShapeBytes = 16 << 20
+	maxShapeBytes = 4 << 20
 )
 
 func (s *shape) size() int {

@@ -33,8 +33,7 @@ type File struct {
 	Matches []uint64    `json:"matches"` // by rule
 	Output  []byte      `json:"output"`  // the sink's own record of what is safely written
 
-	Counts   map[string]uint64 `json:"counts,omitempty"`
-	Finished bool              `json:"finished,omitempty"` // the input ended, and the output is whole
+	Counts map[string]uint64 `json:"counts,omitempty"`
 }
 
 // Load reads a checkpoint. It returns nil if there is no such file, so that

@@ -52,7 +52,7 @@ func exit(err error) {
 	exiting.Lock()
 	endWatch(err == nil)
 	status := exitStatus(err)
-	if status != 0 {
+	if status != 0 && err != ErrReported {
 		Warn("%v", err)
 	}
 	os.Exit(status)
@@ -73,6 +73,9 @@ func readerLeft(err error) bool {
 	failed, ok := errors.AsType[*fs.PathError](err)
 	return ok && failed.Path == os.Stdout.Name() && errors.Is(failed, syscall.EPIPE)
 }
+
+// ErrReported fails a tool without a message, where another tool prints the cause.
+var ErrReported = errors.New("reported elsewhere")
 
 type usageError struct{ error }
 

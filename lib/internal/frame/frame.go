@@ -20,6 +20,9 @@ const Version = 1
 // MaxSize bounds a frame, before and after compression.
 const MaxSize = 64 << 20
 
+// maxDecoded bounds the frames that become structs, where one byte can swell to a whole element.
+const maxDecoded = 8 << 20
+
 // Kind says what a stream carries.
 type Kind string
 
@@ -60,6 +63,9 @@ func (f Frame) Unknown() error {
 func (f Frame) Decode(v any) error {
 	// The library trusts lengths and depth, so the cursor walks them first.
 	c := pack.Cursor{Rest: f.Body}
+	if len(f.Body) > maxDecoded {
+		c.Fail(fmt.Errorf("it has %d bytes, over the limit of %d MiB", len(f.Body), maxDecoded>>20))
+	}
 	var pairs []byte
 	kept := 0
 	for n := c.Map(); n > 0 && c.Err == nil; n-- {

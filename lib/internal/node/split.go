@@ -1,0 +1,354 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/cep/cep/lib/internal/frame"
+	"github.com/cep/cep/lib/internal/link"
+	"github.com/cep/cep/lib/internal/protocol"
+	"github.com/cep/cep/lib/internal/render"
+	"github.com/cep/cep/lib/internal/rule"
+	"github.com/cep/cep/lib/internal/schedule"
+	"github.com/cep/cep/lib/internal/splitter"
+	"github.com/cep/cep/lib/internal/trace"
+	"github.com/cep/cep/lib/internal/window"
+	"github.com/cep/cep/lib/wire"
+)
+
+// SplitOptions set up a Split. It has Operators and Results, or else Lanes.
+type SplitOptions struct {
+	Rules *rule.Set
+	Input *Events
+
+	Operators []Operator
+	Results   io.Writer
+	Lanes     []Lane
+
+	Scheduler string
+	Schedule  schedule.Options
+	Trace     io.Writer // or nil
+	Compress  frame.Compression
+	Memory    int64
+	Timeout   time.Duration // of an operator's silence
+	Wait      time.Duration // for an operator to start, and for one to come back when all are lost
+	Warn      func(format string, a ...any)
+}
+
+// Operator is the far end of a two-way link.
+type Operator struct {
+	Name    string // empty for one within this process, which cannot fail alone
+	Connect func(context.Context) (link.Conn, error)
+}
+
+// Lane is a one-way link.
+type Lane struct {
+	Name string
+	Out  io.WriteCloser
+}
+
+// Split is a running splitter.
+type Split struct {
+	options SplitOptions
+	run     protocol.Run
+	clock   func() time.Duration
+	results *resultsOut
+	wake    []chan struct{} // by instance: there is something to write
+	workers sync.WaitGroup
+
+	mutex    sync.Mutex
+	changed  sync.Cond // of any state that someone waits for
+	feed     *splitter.Feed
+	board    *schedule.Board
+	recorder *trace.Recorder
+	recorded time.Duration
+	emulated string
+	headers  uint64 // bytes
+	closed   bool   // no more input is taken
+	ending   bool   // the lanes have been given all that they will get
+	err      error
+	losses
+}
+
+// StartSplit binds the rules to the input, and connects to the instances.
+func StartSplit(ctx context.Context, o SplitOptions) (*Split, error) {
+	header := o.Input.Header()
+	zone, err := render.Zone(header.Zone)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", o.Input.Name, err)
+	}
+	finder, err := window.NewFinder(o.Rules, window.Options{Zone: zone, Fields: header.Fields, OpenFrom: header.OpenFrom})
+	if err != nil {
+		return nil, err
+	}
+	instances := len(o.Operators) + len(o.Lanes)
+	s := &Split{
+		options: o, clock: stopwatch(),
+		run: protocol.Run{ID: rand.Text(), Lanes: instances, Rules: o.Rules.Sources, Stream: header},
+		board: &schedule.Board{
+			Rules: splitter.Describe(o.Rules), Instances: make([]schedule.Instance, instances),
+			TwoWay: len(o.Operators) > 0, Speed: header.Speed,
+		},
+	}
+	s.changed.L = &s.mutex
+	for range instances {
+		s.wake = append(s.wake, make(chan struct{}, 1))
+	}
+	scheduler, err := schedule.New(o.Scheduler, s.board, o.Schedule)
+	if err != nil {
+		return nil, err
+	}
+	if s.sessions, err = s.connectAll(ctx); err != nil {
+		return nil, err
+	}
+	if o.Trace != nil {
+		s.recorder = trace.NewRecorder(scheduler, s.board, trace.Header{
+			Scheduler: cmp.Or(o.Scheduler, schedule.Default), Bound: o.Schedule.Bound, Run: s.run.ID,
+		})
+		scheduler = s.recorder
+	}
+	s.feed = splitter.NewFeed(splitter.New(splitter.Config{
+		Board: s.board, Scheduler: scheduler, Layout: protocol.LayoutOf(o.Rules), Bound: o.Schedule.Bound,
+		Compress: o.Compress.Wrap, Memory: o.Memory, Forget: s.board.TwoWay && o.Operators[0].Name == "",
+	}), finder, header.OpenFrom)
+	return s, nil
+}
+
+func (s *Split) laneHeader(instance int) protocol.LaneHeader {
+	h := protocol.LaneHeader{Preamble: frame.NewPreamble(frame.Lane), Run: s.run, Compress: s.options.Compress}
+	if h.Lane = instance; s.board.TwoWay {
+		h.Heartbeat = cmp.Or(s.options.Timeout/4, time.Hour)
+	}
+	return h
+}
+
+// Run routes the whole input, and returns when every instance has finished.
+// After an interrupt it finishes what it has read, and closes no window.
+func (s *Split) Run(interrupt context.Context) error {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	s.startInstances(ctx)
+	inputErr := s.await(interrupt)
+
+	// What was decided before bad input is output all the same, as on any other run over it.
+	s.mutex.Lock()
+	s.closed = true
+	if inputErr == io.EOF {
+		s.feed.Finish(s.options.Input.Complete(), s.clock())
+	}
+	s.flush()
+	s.mutex.Unlock()
+	var last string
+	switch inputErr {
+	case io.EOF:
+		last = frame.End
+	case wire.ErrStopped:
+		last = frame.Stopped
+		s.announce(protocol.StoppingFrame, struct{}{})
+	}
+	ending, err := s.drain(last)
+	if err != nil || last == "" && s.board.TwoWay {
+		s.hangUp()
+	}
+	cancel()
+	if err == nil || s.board.TwoWay { // a write to a stuck one-way lane cannot be called back
+		s.workers.Wait()
+	}
+
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if last == "" {
+		s.err = inputErr
+	}
+	if s.recorder != nil {
+		stats := s.feed.Stats()
+		s.recorder.Totals = trace.Totals{Events: stats.Events, BytesPerCopy: float64(stats.BytesSent) / float64(max(stats.Copies, 1)), Emulated: s.emulated}
+		s.record(s.recorder.End(last != frame.End || s.err != nil))
+	}
+	if s.results != nil {
+		if s.err != nil {
+			last = ""
+		}
+		s.err = cmp.Or(s.err, s.results.finish(s.feed.Through(), last, ending))
+	}
+	if s.err == nil {
+		for _, warning := range s.feed.Warnings() {
+			s.options.Warn("%s", warning)
+		}
+	}
+	return s.err
+}
+
+func (s *Split) startInstances(ctx context.Context) {
+	if s.board.TwoWay {
+		run := s.run
+		run.Lanes = 1
+		s.results = newResultsOut(s.options.Results, protocol.ResultsHeader{Preamble: frame.NewPreamble(frame.Results), Run: run, Emulated: s.emulated})
+	}
+	for i := range s.options.Operators {
+		s.workers.Go(func() { s.supervise(ctx, i) })
+	}
+	for i, lane := range s.options.Lanes {
+		s.feed.Enclose(i, frame.Head, s.laneHeader(i))
+		s.workers.Go(func() {
+			err := s.write(i, lane.Out, nil)
+			if err = cmp.Or(err, lane.Out.Close()); err != nil {
+				s.fail(fmt.Errorf("lane %s: %w", lane.Name, err))
+			}
+		})
+	}
+	s.publish()
+}
+
+// await reads the input, and returns what ended it, or nil if the run failed elsewhere.
+func (s *Split) await(interrupt context.Context) error {
+	over, release := graceOver(interrupt, splitGrace)
+	defer release()
+	ended := make(chan error, 2)
+	go func() { ended <- s.read() }()
+	go func() {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		for s.err == nil && !s.closed {
+			s.changed.Wait()
+		}
+		ended <- s.err
+	}()
+	select {
+	case err := <-ended:
+		return err
+	case <-over:
+		s.options.Warn("interrupted; the rest of the input is not read")
+		return wire.ErrStopped
+	}
+}
+
+// drain waits for the instances to finish, and gives each its last frame, if there is one.
+func (s *Split) drain(last string) (protocol.Ending, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for s.err == nil && !s.feed.Drained() {
+		s.changed.Wait()
+	}
+	ending := s.feed.Ending()
+	for i, instance := range s.board.Instances {
+		if s.err != nil || last == "" || instance.Down {
+			continue
+		}
+		// The merger sums the counts of all lanes.
+		own := protocol.Ending{LastTime: ending.LastTime, Complete: ending.Complete}
+		if i == 0 && !s.board.TwoWay {
+			own = ending
+		}
+		s.feed.Enclose(i, last, own)
+	}
+	s.ending = true
+	s.wakeWriters()
+	s.changed.Broadcast()
+	return ending, s.err
+}
+
+// hangUp ends every two-way link at once.
+func (s *Split) hangUp() {
+	s.mutex.Lock()
+	sessions := append([]*session(nil), s.sessions...)
+	s.mutex.Unlock()
+	for _, session := range sessions {
+		session.conn.Close()
+	}
+}
+
+// flush sends what the lanes have gathered. The mutex is held.
+func (s *Split) flush() {
+	s.feed.Flush()
+	s.wakeWriters()
+	if s.recorder == nil {
+		return
+	}
+	if now := s.clock(); now-s.recorded > time.Second { // so that a run that is killed leaves a trace
+		s.recorded = now
+		s.recorder.Flush()
+	}
+	s.record(s.recorder.Take())
+}
+
+func (s *Split) record(frames []byte) {
+	if len(frames) == 0 {
+		return
+	}
+	if _, err := s.options.Trace.Write(frames); err != nil {
+		s.failLocked(fmt.Errorf("--trace: %w", err))
+	}
+}
+
+func (s *Split) wakeWriters() {
+	for i, wake := range s.wake {
+		if s.ending || s.feed.Waiting(i) > 0 {
+			select {
+			case wake <- struct{}{}:
+			default:
+			}
+		}
+	}
+}
+
+// write copies an instance's frames to its link, until the run ends or quit is closed.
+func (s *Split) write(instance int, out io.Writer, quit <-chan struct{}) error {
+	var frames []byte
+	for {
+		s.mutex.Lock()
+		frames = s.feed.Take(instance, frames[:0])
+		ending := s.ending
+		if !s.board.TwoWay {
+			s.changed.Broadcast()
+		}
+		s.mutex.Unlock()
+		if len(frames) > 0 {
+			if _, err := out.Write(frames); err != nil {
+				return err
+			}
+		}
+		if ending {
+			return nil
+		}
+		select {
+		case <-s.wake[instance]:
+		case <-quit:
+			return errors.New("the link is closed")
+		}
+	}
+}
+
+func (s *Split) fail(err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.failLocked(err)
+}
+
+func (s *Split) failLocked(err error) {
+	s.err = cmp.Or(s.err, err)
+	s.changed.Broadcast()
+}
+
+// SplitStatus is a splitter's figures at one moment.
+type SplitStatus struct {
+	splitter.Stats
+	Open  int // windows
+	Board []schedule.Instance
+}
+
+// Status returns the figures so far.
+func (s *Split) Status() SplitStatus {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	status := SplitStatus{s.feed.Stats(), s.board.Open, append([]schedule.Instance(nil), s.board.Instances...)}
+	status.BytesSent += s.headers
+	status.Emulated = s.emulated
+	return status
+}

@@ -1,0 +1,257 @@
+// Package operator works through a lane: it gives rows to the matchers of
+// their rules, and answers with results and progress. It has no clock or I/O:
+// a stopwatch, the user's functions and the way out are handed in.
+package operator
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/expr"
+	"github.com/cep/cep/lib/internal/frame"
+	"github.com/cep/cep/lib/internal/match"
+	"github.com/cep/cep/lib/internal/protocol"
+	"github.com/cep/cep/lib/internal/rule"
+	"github.com/cep/cep/lib/internal/window"
+)
+
+// Config sets up an Operator.
+type Config struct {
+	Rules  *rule.Set
+	Zone   *time.Location
+	TwoWay bool  // the splitter wants to hear when endless windows end
+	Memory int64 // bounds the runs, in bytes; 0 for no bound
+
+	Send      func(frames []byte) error // may keep nothing of frames
+	Stopwatch func() time.Duration
+	Call      func(name string, args []event.Value) (event.Value, error)
+
+	// Emulate, if set, waits out a made-up cost before each row, and returns that cost.
+	Emulate func(seq uint64, firstStep bool, openers iter.Seq[uint64]) time.Duration
+}
+
+// Operator is the state machine.
+type Operator struct {
+	config Config
+	env    expr.Env
+	rows   *protocol.RowReader
+	rules  []*ruleState
+	memory int64
+
+	at     event.Point // the lane has given every row up to here
+	replay *replay
+
+	progress protocol.Progress
+	reported uint64 // items, at the last progress
+	output
+	meter
+}
+
+// replay is a matcher that is still catching up with the lane.
+type replay struct {
+	protocol.Replay
+	matcher match.Matcher
+}
+
+// New returns an operator at the start of a lane.
+func New(c Config) *Operator {
+	o := &Operator{
+		config: c,
+		env:    expr.Env{Zone: c.Zone},
+		rows:   protocol.NewRowReader(protocol.LayoutOf(c.Rules)),
+		at:     match.AtStart,
+	}
+	o.env.Call = o.call
+	for i, plan := range c.Rules.Plans {
+		r := &ruleState{index: i, plan: plan, endless: c.TwoWay && plan.Endless}
+		r.matchers = append(r.matchers, o.newMatcher(r, match.AtStart))
+		o.rules = append(o.rules, r)
+	}
+	return o
+}
+
+// Handle works through one frame of the lane, other than its first and last.
+func (o *Operator) Handle(f frame.Frame) error {
+	o.start()
+	defer o.pause()
+	if f.Name == protocol.RowsFrame {
+		return o.handleRows(f.Body)
+	}
+	if f.Name == protocol.RestartFrame || f.Name == protocol.StoppingFrame {
+		o.frames = f.AppendTo(o.frames)
+		return nil
+	}
+	if err := o.handleNote(f); err != nil {
+		return err
+	}
+	o.progress.Notes++
+	return o.env.Err
+}
+
+func (o *Operator) handleRows(body string) error {
+	o.rows.Open(body)
+	for o.rows.Next() {
+		// Progress speaks of whole events.
+		if o.overdue && !o.rows.Repeat {
+			o.pause()
+			if err := o.Flush(); err != nil {
+				return err
+			}
+			o.start()
+		}
+		if err := o.handleRow(&o.rows.Use); err != nil {
+			return err
+		}
+		o.progress.Rows++
+	}
+	return o.rows.Err()
+}
+
+func (o *Operator) handleRow(u *window.Use) error {
+	r := o.rules[u.Rule]
+	counts := o.env.Counts
+	matchers := r.matchers
+	switch at := u.Row.Point(); {
+	case o.replay != nil && o.replay.Rule == u.Rule:
+		matchers = []match.Matcher{o.replay.matcher}
+	case o.replay != nil || at.Before(o.at):
+		return fmt.Errorf("the row of event %d is out of place", at.Seq)
+	default:
+		o.at = at
+	}
+
+	var emulated time.Duration
+	if o.config.Emulate != nil {
+		emulated = o.emulate(matchers, u)
+	}
+	began, timed := o.beginSample()
+	for i, m := range matchers {
+		m.Advance(u.Row.Time)
+		m.Offer(u.Partition, &u.Row, u.Opens && i == 0)
+	}
+	if timed {
+		o.endSample(u, began, emulated)
+	}
+
+	if o.replay != nil && !o.replay.After.Before(u.Row.Point()) {
+		o.env.Counts = counts // the instance before has counted these
+	}
+	if r.endless {
+		r.touch(u)
+	}
+	if o.env.Err != nil {
+		return o.env.Err
+	}
+	return o.checkMemory(r)
+}
+
+func (o *Operator) emulate(matchers []match.Matcher, u *window.Use) time.Duration {
+	return o.config.Emulate(u.Row.Seq, u.Row.Holds&1 != 0, func(yield func(uint64) bool) {
+		for _, m := range matchers {
+			m.Advance(u.Row.Time)
+			for opener := range m.Openers(u.Partition) {
+				if !yield(opener) {
+					return
+				}
+			}
+		}
+	})
+}
+
+func (o *Operator) handleNote(f frame.Frame) error {
+	if (f.Name == protocol.RejoinFrame) != (o.replay != nil) {
+		return fmt.Errorf("a %.40q frame is out of place", f.Name)
+	}
+	switch f.Name {
+	case protocol.MarkFrame:
+		return handle(f, func(m protocol.Mark) error { o.reach(m.At); return nil })
+	case protocol.DropFrame:
+		return handle(f, o.drop)
+	case protocol.ReplayFrame:
+		return handle(f, o.beginReplay)
+	case protocol.RejoinFrame:
+		return handle(f, o.rejoin)
+	case protocol.FinishFrame:
+		return handle(f, o.finish)
+	}
+	return f.Unknown()
+}
+
+func handle[T any](f frame.Frame, do func(T) error) error {
+	var body T
+	if err := f.Decode(&body); err != nil {
+		return err
+	}
+	return do(body)
+}
+
+func (o *Operator) reach(at event.Point) {
+	if o.at.Before(at) {
+		o.at = at
+	}
+}
+
+var errRule = errors.New("a frame is for a rule that the lane does not have")
+
+func (o *Operator) drop(d protocol.Drop) error {
+	if uint(d.Rule) >= uint(len(o.rules)) {
+		return errRule
+	}
+	o.reach(d.At)
+	r := o.rules[d.Rule]
+	for _, m := range r.matchers {
+		m.Advance(d.At.Time)
+		for _, w := range d.Windows {
+			m.Drop(w.Partition, w.Opener)
+		}
+	}
+	if r.endless {
+		for _, w := range d.Windows {
+			r.touch(&window.Use{Partition: w.Partition})
+		}
+	}
+	return nil
+}
+
+func (o *Operator) beginReplay(r protocol.Replay) error {
+	if uint(r.Rule) >= uint(len(o.rules)) {
+		return errRule
+	}
+	o.replay = &replay{r, o.newMatcher(o.rules[r.Rule], r.After)}
+	return nil
+}
+
+func (o *Operator) rejoin(j protocol.Rejoin) error {
+	r, m := o.rules[o.replay.Rule], o.replay.matcher
+	o.replay = nil
+	o.reach(j.At)
+	if m.Advance(j.At.Time); j.Keep {
+		r.matchers = append(r.matchers, m)
+	}
+	return nil
+}
+
+func (o *Operator) finish(f protocol.Finish) error {
+	o.advance()
+	for _, r := range o.rules {
+		for _, m := range r.matchers {
+			o.progress.Counts.Add(map[string]uint64{protocol.Undecided: m.End(f.Complete)})
+		}
+	}
+	o.at = match.AtEnd
+	return nil
+}
+
+// advance passes the deadlines of all rules. A row passes only those of its own.
+func (o *Operator) advance() {
+	if o.at == match.AtEnd {
+		return
+	}
+	for _, r := range o.rules {
+		r.advance(o.at.Time)
+		o.account(r)
+	}
+}

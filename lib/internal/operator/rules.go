@@ -1,0 +1,124 @@
+package operator
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/match"
+	"github.com/cep/cep/lib/internal/protocol"
+	"github.com/cep/cep/lib/internal/queue"
+	"github.com/cep/cep/lib/internal/recognize"
+	"github.com/cep/cep/lib/internal/render"
+	"github.com/cep/cep/lib/internal/rule"
+	"github.com/cep/cep/lib/internal/sequence"
+	"github.com/cep/cep/lib/internal/window"
+)
+
+// ruleState is one rule's matchers. The first gets the windows that open here.
+// Each other came by a replay, and lasts as long as its windows.
+type ruleState struct {
+	index    int
+	plan     *rule.Plan
+	matchers []match.Matcher
+	memory   int64
+
+	endless   bool                // the splitter waits to hear that windows have ended
+	touched   map[uint32]struct{} // partitions where some may have, since it last heard
+	deadlines queue.Queue[deadline]
+}
+
+type deadline struct {
+	opened    int64
+	partition uint32
+}
+
+// newMatcher returns a matcher that reports only what is decided after a point.
+func (o *Operator) newMatcher(r *ruleState, after event.Point) match.Matcher {
+	emit := func(at event.Point, opener uint64, values []event.Value) {
+		if after.Before(at) {
+			o.emit(match.Key{At: at, Rule: r.index, Opener: opener}, values)
+		}
+	}
+	if r.plan.Sequence != nil {
+		return sequence.NewMatcher(r.plan, &o.env, emit)
+	}
+	return recognize.NewMatcher(r.plan, &o.env, emit)
+}
+
+func (r *ruleState) advance(now int64) {
+	for _, m := range r.matchers {
+		m.Advance(now)
+	}
+	guests := slices.DeleteFunc(r.matchers[1:], match.Matcher.Idle)
+	r.matchers = r.matchers[:1+len(guests)]
+	for d := r.deadlines.Front(); d != nil && uint64(now-d.opened) >= uint64(r.plan.Within) && now >= d.opened; d = r.deadlines.Front() {
+		r.touch(&window.Use{Partition: d.partition})
+		r.deadlines.Drop(1)
+	}
+}
+
+func (r *ruleState) touch(u *window.Use) {
+	if r.touched == nil {
+		r.touched = map[uint32]struct{}{}
+	}
+	r.touched[u.Partition] = struct{}{}
+	if u.Opens && r.plan.Within > 0 {
+		r.deadlines.Push(deadline{u.Row.Time, u.Partition})
+	}
+}
+
+// appendEnded appends what the splitter has not yet heard.
+func (r *ruleState) appendEnded(ended []protocol.Ended) []protocol.Ended {
+	for _, partition := range slices.Sorted(maps.Keys(r.touched)) {
+		if len(ended) == maxEnded {
+			break
+		}
+		e := protocol.Ended{Rule: r.index, Partition: partition, Oldest: math.MaxInt64}
+		for _, m := range r.matchers {
+			for opener := range m.Openers(partition) {
+				e.Oldest = min(e.Oldest, opener)
+				break
+			}
+		}
+		ended = append(ended, e)
+		delete(r.touched, partition)
+	}
+	return ended
+}
+
+// maxEnded keeps a progress frame small. The rest wait for the next.
+const maxEnded = 100_000
+
+func (o *Operator) account(r *ruleState) {
+	o.memory -= r.memory
+	r.memory = 0
+	for _, m := range r.matchers {
+		r.memory += m.Memory()
+	}
+	if o.replay != nil && o.replay.Rule == r.index {
+		r.memory += o.replay.matcher.Memory()
+	}
+	o.memory += r.memory
+}
+
+func (o *Operator) checkMemory(r *ruleState) error {
+	if o.account(r); o.memory <= o.config.Memory || o.config.Memory == 0 {
+		return nil
+	}
+	if o.advance(); o.memory <= o.config.Memory {
+		return nil
+	}
+	r = slices.MaxFunc(o.rules, func(a, b *ruleState) int { return int(a.memory - b.memory) })
+	m := slices.MaxFunc(r.matchers, func(a, b match.Matcher) int { return int(a.Memory() - b.Memory()) })
+	if o.replay != nil && o.replay.Rule == r.index && o.replay.matcher.Memory() > m.Memory() {
+		m = o.replay.matcher
+	}
+	place := "rule " + r.plan.Name
+	if r.plan.Keyed {
+		place += fmt.Sprintf(", key %.200s", render.AppendJSON(nil, event.Array(m.Heaviest()...), o.config.Zone))
+	}
+	return fmt.Errorf("%s: its runs have outgrown --memory (%d bytes); raise it, add instances, or narrow the rule's windows and conditions", place, o.config.Memory)
+}

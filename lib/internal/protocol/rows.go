@@ -1,0 +1,200 @@
+package protocol
+
+import (
+	"fmt"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/frame"
+	"github.com/cep/cep/lib/internal/pack"
+	"github.com/cep/cep/lib/internal/rule"
+	"github.com/cep/cep/lib/internal/window"
+)
+
+// A row is [seq, time, rule, partition, opens, holds, values…], with seq and
+// time as differences from the row before in the frame. Rows of one event for
+// several rules follow each other in one frame, and leave out each field that
+// an earlier one of them has.
+const rowHead = 6
+
+// Layout gives, for each rule and each slot that it sends, a number that the
+// slots of one field share across rules, or -1 for a derived slot.
+type Layout [][]int
+
+// LayoutOf returns the layout of the rules' rows.
+func LayoutOf(rules *rule.Set) (layout Layout) {
+	for _, plan := range rules.Plans {
+		layout = append(layout, plan.Shared)
+	}
+	return layout
+}
+
+// fields tracks which fields the rows of the current event have carried.
+type fields struct {
+	layout Layout
+	event  uint64   // counts the events
+	stamps []uint64 // by field: the event that last carried it
+}
+
+func newFields(layout Layout) fields {
+	n := 0
+	for _, slots := range layout {
+		for _, field := range slots {
+			n = max(n, field+1)
+		}
+	}
+	return fields{layout: layout, stamps: make([]uint64, n)}
+}
+
+// carried reports whether the current event has carried a field, as it now has.
+func (f *fields) carried(field int) bool {
+	if field < 0 {
+		return false
+	}
+	before := f.stamps[field] == f.event
+	f.stamps[field] = f.event
+	return before
+}
+
+// RowWriter builds the rows frames of one lane.
+type RowWriter struct {
+	fields
+	rows     []byte
+	count    int
+	previous event.Point
+	fresh    []event.Value
+}
+
+// NewRowWriter returns a writer with no open frame.
+func NewRowWriter(layout Layout) *RowWriter { return &RowWriter{fields: newFields(layout)} }
+
+// Add appends a use to the open frame. It reports whether the row before is of the same event.
+func (w *RowWriter) Add(u *window.Use, opens bool) (repeat bool) {
+	row := &u.Row
+	if repeat = row.Seq == w.previous.Seq; !repeat {
+		w.event++
+	}
+	values := row.Values
+	if len(w.layout) > 1 {
+		w.fresh = w.fresh[:0]
+		for slot, field := range w.layout[u.Rule] {
+			if !w.carried(field) {
+				w.fresh = append(w.fresh, values[slot])
+			}
+		}
+		values = w.fresh
+	}
+	b := pack.AppendArray(w.rows, rowHead+len(values))
+	b = pack.AppendUint(b, row.Seq-w.previous.Seq)
+	b = pack.AppendInt(b, row.Time-w.previous.Time)
+	b = pack.AppendUint(b, uint64(u.Rule))
+	b = pack.AppendUint(b, uint64(u.Partition))
+	if opens {
+		b = append(b, 1)
+	} else {
+		b = append(b, 0)
+	}
+	w.rows = event.Append(pack.AppendInt(b, int64(row.Holds)), values...)
+	w.previous = event.Point{Time: row.Time, Seq: row.Seq}
+	w.count++
+	return repeat
+}
+
+// Size returns the bytes of the open frame.
+func (w *RowWriter) Size() int { return len(w.rows) }
+
+// Cut appends the open frame to b, if it has rows. Call it only between events.
+func (w *RowWriter) Cut(b []byte) []byte {
+	if w.count > 0 {
+		b = frame.AppendRows(b, RowsFrame, w.count, w.rows)
+		w.rows, w.count, w.previous = w.rows[:0], 0, event.Point{}
+	}
+	return b
+}
+
+// RowReader reads the rows frames of one lane.
+type RowReader struct {
+	Use    window.Use // the row that Next read, without Closes
+	Repeat bool       // the row before it is of the same event
+
+	fields
+	cursor pack.Cursor
+	count  int
+	slots  []event.Value
+	shared []event.Value // by field
+}
+
+// NewRowReader returns a reader with no open frame.
+func NewRowReader(layout Layout) *RowReader {
+	r := &RowReader{fields: newFields(layout)}
+	r.shared = make([]event.Value, len(r.stamps))
+	for _, slots := range layout {
+		if len(slots) > len(r.slots) {
+			r.slots = make([]event.Value, len(slots))
+		}
+	}
+	return r
+}
+
+// Open starts on the body of a rows frame.
+func (r *RowReader) Open(body string) {
+	r.cursor = pack.Cursor{Rest: body}
+	r.count = r.cursor.Array()
+	r.Use.Row.Seq, r.Use.Row.Time = 0, 0
+	r.event++
+}
+
+// Next reads a row. When it returns false, check Err.
+func (r *RowReader) Next() bool {
+	if r.count == 0 {
+		return false
+	}
+	r.count--
+	c, u := &r.cursor, &r.Use
+	width, step := c.Array()-rowHead, uint64(c.Int())
+	u.Row.Seq += step
+	u.Row.Time += c.Int()
+	rule := uint64(c.Int())
+	u.Rule, u.Partition, u.Opens, u.Row.Holds = int(rule), uint32(c.Int()), c.Int() != 0, uint64(c.Int())
+	if c.Err != nil || rule >= uint64(len(r.layout)) {
+		c.Fail(fmt.Errorf("a row is for rule %d, of %d", rule, len(r.layout)))
+		return false
+	}
+	if r.Repeat = step == 0; !r.Repeat {
+		r.event++
+	}
+	u.Row.Values = r.slots[:len(r.layout[rule])]
+	read := len(u.Row.Values)
+	if len(r.layout) == 1 {
+		r.decode(u.Row.Values)
+	} else {
+		read = r.decodeFresh(r.layout[rule])
+	}
+	if read != width {
+		c.Fail(fmt.Errorf("the row of event %d has %d values, and its rule needs %d", u.Row.Seq, width, read))
+	}
+	return c.Err == nil
+}
+
+func (r *RowReader) decode(values []event.Value) {
+	var err error
+	if r.cursor.Rest, err = event.Decode(values, r.cursor.Rest); err != nil {
+		r.cursor.Fail(err)
+	}
+}
+
+func (r *RowReader) decodeFresh(slots []int) (read int) {
+	for slot, field := range slots {
+		if r.carried(field) {
+			r.slots[slot] = r.shared[field]
+			continue
+		}
+		r.decode(r.slots[slot : slot+1])
+		if read++; field >= 0 {
+			r.shared[field] = r.slots[slot]
+		}
+	}
+	return read
+}
+
+// Err returns what was wrong with the frame, once Next has returned false.
+func (r *RowReader) Err() error { return r.cursor.Finish() }

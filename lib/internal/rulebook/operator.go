@@ -1,0 +1,51 @@
+package rulebook
+
+import (
+	"strconv"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/emulate"
+	"github.com/cep/cep/lib/internal/function"
+	"github.com/cep/cep/lib/internal/node"
+)
+
+// OperatorFlags defines what Operator reads.
+func OperatorFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "function", KeepSpace: true, Usage: "answer a rule's own function with a program, as `NAME=COMMAND`; may be repeated"},
+		command.DurationFlag("function-timeout", function.DefaultLimit, "fail the run if a function's call takes longer than `D`"),
+		&cli.StringFlag{Name: "emulate", Usage: "wait out the costs of `WORKLOAD`: traffic, faces or faces-surge"},
+		command.SizeFlag("memory", node.DefaultMemory, "fail the run if a process's windows, events and runs outgrow `SIZE`"),
+	}
+}
+
+// Operator returns an operator's settings.
+func Operator(c *cli.Context) (node.OperatorOptions, error) {
+	o := node.OperatorOptions{
+		Functions: c.StringSlice("function"), FunctionLimit: command.Duration(c, "function-timeout"),
+		Emulate: c.String("emulate"), Memory: command.Size(c, "memory"), Status: new(node.OperatorStatus),
+	}
+	if err := function.Check(o.Functions); err != nil {
+		return o, command.Usage("%w", err)
+	}
+	if o.Emulate != "" {
+		if _, err := emulate.New(o.Emulate); err != nil {
+			return o, command.Usage("%w", err)
+		}
+	}
+	return o, nil
+}
+
+// Arguments returns the command line that gives a cep-op those settings.
+func Arguments(o node.OperatorOptions) []string {
+	arguments := []string{"--quiet", "--memory", strconv.FormatInt(o.Memory, 10), "--function-timeout", o.FunctionLimit.String()}
+	for _, f := range o.Functions {
+		arguments = append(arguments, "--function", f)
+	}
+	if o.Emulate != "" {
+		arguments = append(arguments, "--emulate", o.Emulate)
+	}
+	return arguments
+}

@@ -1,0 +1,105 @@
+package splitter
+
+import (
+	"cmp"
+	"container/heap"
+	"math"
+	"slices"
+
+	"github.com/cep/cep/lib/internal/queue"
+	"github.com/cep/cep/lib/internal/schedule"
+)
+
+// deadlines finds open windows by their deadline and by their opener. Within
+// a rule the two orders are the same, so each rule has a queue, and a heap
+// orders the rules.
+type deadlines struct {
+	next    int64 // no deadline is earlier
+	rules   []ruleWindows
+	waiting ruleHeap
+}
+
+type ruleWindows struct {
+	queue.Queue[entry]
+	within int64
+	tidyAt int // the length at which stale entries are next removed
+}
+
+type entry struct {
+	window   *schedule.Window
+	opener   uint64
+	deadline int64
+}
+
+// stale reports whether the window has closed, after which it may be reused.
+func (e entry) stale() bool { return e.window.Opener.Seq != e.opener }
+
+const never = math.MaxInt64
+
+func newDeadlines(rules []schedule.Rule) deadlines {
+	d := deadlines{next: never, rules: make([]ruleWindows, len(rules))}
+	for i, r := range rules {
+		d.rules[i].within = int64(r.Within)
+	}
+	return d
+}
+
+func (d *deadlines) add(w *schedule.Window) {
+	r := &d.rules[w.Partition.Rule]
+	deadline := w.Opener.Time + r.within
+	if deadline <= w.Opener.Time {
+		deadline = never // there is none, or it is past the end of time
+	}
+	r.Push(entry{w, w.Opener.Seq, deadline})
+	switch {
+	case r.Len() == 1:
+		heap.Push(&d.waiting, r)
+	case r.Len() > r.tidyAt:
+		r.DeleteFunc(entry.stale)
+		r.tidyAt = 2*r.Len() + 1024
+		heap.Init(&d.waiting)
+	}
+	d.next = min(d.next, deadline)
+}
+
+// pop returns a window whose deadline is up to t, earliest first, or nil.
+func (d *deadlines) pop(t int64) (*schedule.Window, int64) {
+	for len(d.waiting) > 0 {
+		r := d.waiting[0]
+		e := *r.Front()
+		if d.next = e.deadline; e.deadline > t || e.deadline == never {
+			return nil, 0
+		}
+		if r.Drop(1); r.Len() == 0 {
+			heap.Pop(&d.waiting)
+		} else if len(d.waiting) > 1 {
+			heap.Fix(&d.waiting, 0)
+		}
+		if !e.stale() {
+			return e.window, e.deadline
+		}
+	}
+	d.next = never
+	return nil, 0
+}
+
+// find returns the rule's open window with that opener, or nil.
+func (d *deadlines) find(rule int, opener uint64) *schedule.Window {
+	entries := d.rules[rule].Items()
+	i, found := slices.BinarySearchFunc(entries, opener, func(e entry, seq uint64) int { return cmp.Compare(e.opener, seq) })
+	if !found || entries[i].stale() {
+		return nil
+	}
+	return entries[i].window
+}
+
+type ruleHeap []*ruleWindows
+
+func (h ruleHeap) Len() int           { return len(h) }
+func (h ruleHeap) Less(i, j int) bool { return h[i].Front().deadline < h[j].Front().deadline }
+func (h ruleHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *ruleHeap) Push(r any)        { *h = append(*h, r.(*ruleWindows)) }
+func (h *ruleHeap) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil
+}

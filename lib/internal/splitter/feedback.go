@@ -1,0 +1,85 @@
+package splitter
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/cep/cep/lib/internal/protocol"
+	"github.com/cep/cep/lib/internal/schedule"
+)
+
+// Feedback takes an instance's progress. The results before it must have been passed on.
+func (s *Splitter) Feedback(instance int, p *protocol.Progress, now time.Duration) error {
+	l := s.lanes[instance]
+	if p.Rows < l.progress.Rows || p.Rows > l.rows || p.Notes < l.progress.Notes || p.Notes > l.notes {
+		return fmt.Errorf("it claims to have done %d rows and %d notes, of %d and %d", p.Rows, p.Notes, l.rows, l.notes)
+	}
+	s.observe(now)
+	done := l.queue.Items()[:p.Rows-l.progress.Rows]
+	for _, sample := range p.Samples {
+		if i := sample.Row - l.progress.Rows; i < uint64(len(done)) {
+			done[i].Cost = max(sample.Cost, 1)
+		}
+	}
+	l.busy += p.Busy - l.progress.Busy
+	l.progress = protocol.Progress{Rows: p.Rows, Notes: p.Notes, Busy: p.Busy}
+	l.through = later(l.through, p.Through)
+	s.counts.Add(p.Counts)
+
+	s.measure(done, now)
+	s.dequeue(l, done, p.Rows)
+	if len(done) > 0 {
+		s.scheduler.Done(instance, done, now)
+	}
+	l.queue.Drop(len(done))
+	for h := l.holds.Front(); h != nil && h.item <= l.done(); h = l.holds.Front() {
+		l.holds.Drop(1)
+	}
+	for _, ended := range p.Ended {
+		s.end(l, ended, now)
+	}
+	s.forgetClosed()
+	return nil
+}
+
+// dequeue takes copies, and the frames up to so many rows, out of the accounts.
+func (s *Splitter) dequeue(l *lane, copies []schedule.Copy, rows uint64) {
+	instance := &s.board.Instances[l.index]
+	for i := range copies {
+		instance.Backlog -= copies[i].Estimate
+	}
+	instance.Queued -= len(copies)
+	s.queued -= len(copies)
+	s.ahead -= copyBytes * int64(len(copies))
+	for f := l.sizes.Front(); f != nil && f.rows <= rows; f = l.sizes.Front() {
+		s.ahead -= f.size
+		l.sizes.Drop(1)
+	}
+}
+
+// end removes the endless windows that an instance has finished.
+func (s *Splitter) end(l *lane, e protocol.Ended, now time.Duration) {
+	if uint(e.Rule) >= uint(len(s.partitions)) || int(e.Partition) >= len(s.partitions[e.Rule]) || !s.board.Rules[e.Rule].Endless {
+		return
+	}
+	p := s.partitions[e.Rule][e.Partition]
+	for w := p.Oldest; w != nil && w.Opener.Seq < e.Oldest && !l.through.Before(w.Opener); {
+		next := w.Newer
+		if w.Instance == l.index && w.Item <= l.done() {
+			s.remove(w, schedule.ByOperator, now)
+		}
+		w = next
+	}
+	if p.Oldest == nil && s.released != nil {
+		s.released(e.Rule, e.Partition, s.at.Seq)
+	}
+}
+
+// forgetClosed lets go of the closed windows whose results have all come back.
+func (s *Splitter) forgetClosed() {
+	through, finished := s.Through(), 0
+	for closed := s.closed.Items(); finished < len(closed) && !through.Before(closed[finished].closed); {
+		finished++
+	}
+	s.closed.Drop(finished)
+}

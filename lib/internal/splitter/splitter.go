@@ -1,0 +1,217 @@
+// Package splitter places windows on operator instances, routes events to
+// them, and replays them elsewhere when they move or an instance is lost. It
+// has no clock or I/O: uses, feedback and the time go in, and frames come out.
+package splitter
+
+import (
+	"math"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/match"
+	"github.com/cep/cep/lib/internal/protocol"
+	"github.com/cep/cep/lib/internal/queue"
+	"github.com/cep/cep/lib/internal/schedule"
+	"github.com/cep/cep/lib/internal/window"
+)
+
+// Config sets up a Splitter.
+type Config struct {
+	Board     *schedule.Board // with its Rules, Instances, TwoWay and Speed
+	Scheduler schedule.Scheduler
+	Layout    protocol.Layout // nil if uses have no values
+	Bound     time.Duration   // the latency that Stats holds copies to; 0 for none
+	Compress  func(frames []byte) []byte
+
+	// Memory bounds the windows and the events kept for replay, in bytes; 0 for no bound.
+	Memory int64
+
+	// Forget keeps no events, where the one instance can neither fail alone nor be relieved.
+	Forget bool
+}
+
+// Splitter is the state machine. A time.Duration named due or now is a reading of its caller's clock.
+type Splitter struct {
+	board     *schedule.Board
+	scheduler schedule.Scheduler
+	layout    protocol.Layout
+	compress  func([]byte) []byte
+
+	lanes      []*lane
+	partitions [][]*partition // by rule and ID
+	deadlines  deadlines
+	spare      []*schedule.Window
+	arrival    schedule.Arrival
+
+	at       event.Point // every event up to here is routed
+	finished *protocol.Finish
+	now      time.Duration // the latest that the caller gave
+	unsent   int           // bytes, in all lanes
+	ahead    int64         // the memory of all that is sent and not yet done
+
+	// released is told when an endless rule's partition has no window left.
+	released func(rule int, partition uint32, through uint64)
+
+	retention
+	closed queue.Queue[assignment] // in the order of their closing, until the mark passes it
+	tally
+}
+
+// New returns a splitter that has written nothing. Its caller writes each lane's header.
+func New(c Config) *Splitter {
+	s := &Splitter{
+		board: c.Board, scheduler: c.Scheduler, layout: c.Layout, compress: c.Compress,
+		partitions: make([][]*partition, len(c.Board.Rules)),
+		deadlines:  newDeadlines(c.Board.Rules),
+		at:         match.AtStart,
+		retention:  retention{keep: c.Board.TwoWay && !c.Forget, limit: c.Memory},
+		tally:      newTally(c.Bound),
+	}
+	if s.layout == nil {
+		s.layout = make(protocol.Layout, len(c.Board.Rules))
+	}
+	if s.limit == 0 {
+		s.limit = math.MaxInt64
+	}
+	for i := range c.Board.Instances {
+		s.lanes = append(s.lanes, &lane{index: i, link: newLink(s.layout)})
+	}
+	return s
+}
+
+// Route takes the next event, with its uses by rule, if it has any. Some
+// instance must be up. The only error is that retention has outgrown its bound.
+func (s *Splitter) Route(at event.Point, due time.Duration, uses []window.Use) error {
+	s.events++
+	if at.Time >= s.deadlines.next {
+		s.expire(at.Time, due)
+	}
+	if len(uses) == 0 {
+		s.at = at
+		return nil
+	}
+	s.observe(due)
+	// Moves replay what came before this event, so all come before any of its rows.
+	for i := range uses {
+		u := &uses[i]
+		if p := s.partition(u.Rule, u.Partition); u.Opens || p.Oldest != nil {
+			s.arrival = schedule.Arrival{At: at, Due: due, Partition: &p.Partition, Type: u.Row.Holds, Opens: u.Opens}
+			if moves := s.scheduler.Arrived(&s.arrival); len(moves) > 0 && s.keep {
+				s.move(moves)
+			}
+		}
+	}
+	copies := s.copies
+	for i := range uses {
+		s.route(&uses[i], at, due)
+	}
+	if s.copies > copies {
+		s.routed++
+	}
+	s.at = at
+	return s.checkMemory()
+}
+
+func (s *Splitter) route(u *window.Use, at event.Point, due time.Duration) {
+	p := s.partitions[u.Rule][u.Partition]
+	var opened *schedule.Window
+	if u.Opens {
+		opened = s.open(p, at, due)
+	} else if p.Oldest == nil {
+		return
+	}
+	for i := range p.Holders {
+		h := &p.Holders[i]
+		s.send(s.lanes[h.Instance], u, &schedule.Copy{
+			Due: due, Windows: int32(h.Windows), Positions: p.Positions(h),
+			Opens: opened != nil && opened.Instance == h.Instance,
+		}, true)
+	}
+	p.Rows++
+	if s.keep {
+		s.retain(p, &u.Row, due)
+	}
+	if opened != nil {
+		s.settle(opened, due)
+	}
+	for _, opener := range u.Closes {
+		if w := s.deadlines.find(u.Rule, opener); w != nil {
+			s.close(w, at, schedule.ByEvent, due)
+		}
+	}
+}
+
+// Advance takes a mark of the source.
+func (s *Splitter) Advance(at event.Point, now time.Duration) {
+	if s.at.Before(at) {
+		s.expire(at.Time, now)
+		s.at = at
+	}
+}
+
+// Finish closes every window, because the input has ended.
+func (s *Splitter) Finish(complete bool, now time.Duration) {
+	s.Flush()
+	s.finished = &protocol.Finish{Complete: complete}
+	for _, l := range s.lanes {
+		if !s.board.TwoWay || s.board.Instances[l.index].Windows > 0 {
+			s.note(l, protocol.FinishFrame, s.finished)
+		}
+	}
+	for p := range s.allPartitions {
+		for p.Oldest != nil {
+			s.close(p.Oldest, match.AtEnd, schedule.ByEnd, now)
+		}
+	}
+}
+
+// Reached returns the point up to which the input is routed.
+func (s *Splitter) Reached() event.Point {
+	if s.finished != nil {
+		return match.AtEnd
+	}
+	return s.at
+}
+
+// Through returns the point up to which every result has come back.
+func (s *Splitter) Through() event.Point {
+	through := s.Reached()
+	for _, l := range s.lanes {
+		through = earlier(through, s.LaneThrough(l.index))
+	}
+	return through
+}
+
+// Drained reports, after a Flush, whether the instances have done all that they were sent.
+func (s *Splitter) Drained() bool {
+	for _, l := range s.lanes {
+		if s.board.TwoWay && l.done() < l.sent() || l.stranded {
+			return false
+		}
+	}
+	return true
+}
+
+// maxAhead bounds the memory of what is sent and not yet done. It is some
+// 100,000 small copies: seconds of queue at any rate that needs scheduling.
+const maxAhead = 12 << 20
+
+// Full reports whether input must wait for feedback, or for an instance to come back.
+func (s *Splitter) Full() bool {
+	return s.ahead > min(maxAhead, s.limit/4) || s.AllDown() ||
+		s.queued > 0 && s.board.Speed == 0 && s.scheduler.Saturated()
+}
+
+func earlier(p, q event.Point) event.Point {
+	if q.Before(p) {
+		return q
+	}
+	return p
+}
+
+func later(p, q event.Point) event.Point {
+	if p.Before(q) {
+		return q
+	}
+	return p
+}

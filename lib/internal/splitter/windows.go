@@ -1,0 +1,110 @@
+package splitter
+
+import (
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/match"
+	"github.com/cep/cep/lib/internal/schedule"
+)
+
+// partition adds to the board's view the rows that a replay needs.
+type partition struct {
+	schedule.Partition
+	retained []byte
+	needed   uint64 // during a sweep: the oldest opener that is unfinished
+}
+
+// assignment is an instance's duty to report a window's results between two points.
+type assignment struct {
+	partition *partition
+	opener    uint64
+	instance  int
+	after     event.Point
+	item      uint64      // as in schedule.Window
+	closed    event.Point // when it left the board; AtEnd while it is still there
+	moved     bool        // the window itself did not close then, but went on elsewhere
+}
+
+func (s *Splitter) partition(rule int, id uint32) *partition {
+	for int(id) >= len(s.partitions[rule]) {
+		next := schedule.Partition{Rule: rule, ID: uint32(len(s.partitions[rule]))}
+		s.partitions[rule] = append(s.partitions[rule], &partition{Partition: next})
+		s.partitionCount++
+	}
+	return s.partitions[rule][id]
+}
+
+func (s *Splitter) allPartitions(yield func(*partition) bool) {
+	for _, partitions := range s.partitions {
+		for _, p := range partitions {
+			if !yield(p) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Splitter) assignment(w *schedule.Window, closed event.Point) assignment {
+	return assignment{
+		partition: s.partitions[w.Partition.Rule][w.Partition.ID],
+		opener:    w.Opener.Seq, instance: w.Instance, after: w.After, item: w.Item, closed: closed,
+	}
+}
+
+func (s *Splitter) open(p *partition, at event.Point, due time.Duration) *schedule.Window {
+	var w *schedule.Window
+	if n := len(s.spare); n > 0 {
+		w, s.spare = s.spare[n-1], s.spare[:n-1]
+	} else {
+		w = new(schedule.Window)
+	}
+	*w = schedule.Window{Partition: &p.Partition, Opener: at, Due: due, Start: p.Rows, After: match.AtStart}
+	if w.Instance = s.scheduler.Place(w); s.board.Instances[w.Instance].Down {
+		w.Instance = s.board.Next(w.Instance)
+	}
+	l := s.lanes[w.Instance]
+	s.engage(l)
+	l.windows++
+	s.board.Add(w)
+	return w
+}
+
+// settle follows the sending of a window's opener.
+func (s *Splitter) settle(w *schedule.Window, now time.Duration) {
+	w.Item = s.lanes[w.Instance].sent()
+	switch {
+	case !s.board.Rules[w.Partition.Rule].Endless:
+		s.deadlines.add(w)
+	case !s.board.TwoWay && w.Partition.Holder(w.Instance).Windows > 1:
+		// No word of its end will come, and one window already keeps the rows flowing to this lane.
+		s.remove(w, schedule.ByOperator, now)
+	}
+}
+
+// close ends a window whose last results are still to come from its instance.
+func (s *Splitter) close(w *schedule.Window, at event.Point, why schedule.Closing, now time.Duration) {
+	s.lanes[w.Instance].owe(at)
+	if s.keep {
+		s.closed.Push(s.assignment(w, at))
+	}
+	s.remove(w, why, now)
+}
+
+func (s *Splitter) remove(w *schedule.Window, why schedule.Closing, now time.Duration) {
+	s.board.Remove(w)
+	s.scheduler.Closed(w, why, now)
+	w.Opener.Seq = 0 // which makes its entry among the deadlines stale
+	s.spare = append(s.spare, w)
+}
+
+// expire closes the windows whose deadlines are up to and including stream time t.
+func (s *Splitter) expire(t int64, now time.Duration) {
+	for {
+		w, deadline := s.deadlines.pop(t)
+		if w == nil {
+			return
+		}
+		s.close(w, event.Point{Time: deadline}, schedule.ByDeadline, now)
+	}
+}

@@ -1,0 +1,146 @@
+// Package merge is the command cep-merge.
+package merge
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/connector"
+	"github.com/cep/cep/lib/internal/link"
+	"github.com/cep/cep/lib/internal/node"
+	"github.com/cep/cep/lib/internal/protocol"
+	"github.com/cep/cep/lib/internal/sink"
+)
+
+// Main runs cep-merge on the process's arguments, and exits.
+func Main() {
+	flags := []cli.Flag{
+		&cli.StringFlag{Name: "to", Value: "jsonl", Usage: "write matches as `FORMAT`: " + strings.Join(sink.Formats, ", ")},
+		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, Usage: "write to `DEST`: a file, tcp://HOST:PORT, kafka://BROKERS/TOPIC or nats://SERVERS/SUBJECT"},
+		&cli.StringFlag{Name: "listen", Usage: "take the results of each lane from a connection to `ADDR`"},
+		&cli.StringFlag{Name: "checkpoint", TakesFile: true, Usage: "keep in `FILE` what cep-gen --resume needs to finish the output after a failure"},
+		command.DurationFlag("checkpoint-every", time.Second, "write the checkpoint at most once in `D`"),
+		command.SizeFlag("memory", node.DefaultMemory, "fail the run if the results that wait outgrow `SIZE`"),
+	}
+	command.Main(&cli.App{
+		Name:      "cep-merge",
+		Usage:     "put the results of operators in order, and write each match once",
+		ArgsUsage: "[FILE…]",
+		Description: `It reads what cep-split -n writes, or one file or connection for each --lane.
+
+  cep-gen read trades.csv | cep-split -q dip.cep -n 4 | cep-merge --to table
+  cep-gen read app.log --resume ck | cep-op -q rules/ | cep-merge --checkpoint ck -o alerts.jsonl
+  cep-merge a.bin b.bin --to cep | cep-op -q next.cep | cep-merge`,
+		Flags:  slices.Concat(flags, connector.Flags(), command.LinkFlags()),
+		Action: run,
+	})
+}
+
+func run(c *cli.Context) error {
+	links, err := command.Link(c)
+	if err != nil {
+		return err
+	}
+	output := cmp.Or(c.String("output"), "-")
+	if err := check(c, output); err != nil {
+		return err
+	}
+	interrupt := command.Interrupted()
+	results, err := gather(interrupt, c, links)
+	if err != nil {
+		return err
+	}
+	merge, err := node.StartMerge(node.MergeOptions{
+		Results: results, Checkpoint: c.String("checkpoint"), Every: command.Duration(c, "checkpoint-every"),
+		Memory: command.Size(c, "memory"), Warn: command.Warn,
+		OpenSink: func(o sink.Options) (sink.Sink, error) {
+			o.Format, o.Link = c.String("to"), links
+			// The sink must outlast an interrupt, to take what drains.
+			return connector.OpenSink(context.Background(), c, output, o)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	if err := command.Watch(c, func() []command.Figure { return figures(merge) }); err != nil {
+		return err
+	}
+	if err := merge.Run(interrupt); err != nil {
+		return err
+	}
+	counts := merge.Status().Counts
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		command.Warn("%d %s", counts[name], cmp.Or(meanings[name], name))
+	}
+	return nil
+}
+
+// meanings says what the splitter and the operators count.
+var meanings = map[string]string{
+	protocol.Undecided: "undecided: the input ended while a rule still waited on an absence; if nothing is missing, give cep-gen --complete",
+	"null_key":         "without a key: a PARTITION BY field was NULL, so the event is in no partition",
+	"division_by_zero": "divided by zero, which gave NULL",
+	"overflow":         "overflowed an integer, which gave NULL",
+	"mixed_kinds":      "mixed kinds of value, such as text with a number, which gave NULL or unequal",
+}
+
+func check(c *cli.Context, output string) error {
+	switch {
+	case !slices.Contains(sink.Formats, c.String("to")):
+		return command.Usage("--to: unknown format %q; use %s", c.String("to"), strings.Join(sink.Formats, ", "))
+	case c.IsSet("listen") && c.NArg() > 0:
+		return command.Usage("give --listen or files, not both")
+	case c.IsSet("checkpoint") && output == "-":
+		return command.Usage("--checkpoint needs -o, because standard output cannot be taken back")
+	case command.Duration(c, "checkpoint-every") == 0:
+		return command.Usage("--checkpoint-every must be above zero")
+	case c.String("to") == "cep":
+		return command.BinaryOutput(output, "pipe it into cep-split or cep-op, or choose another --to")
+	}
+	return nil
+}
+
+func gather(interrupt context.Context, c *cli.Context, links link.Options) (*node.Results, error) {
+	if c.IsSet("listen") {
+		listener, err := link.ListenStreams(c.String("listen"), links)
+		if err != nil {
+			return nil, err
+		}
+		defer listener.Close()
+		return node.GatherFrom(interrupt, listener, links.Wait, command.Warn)
+	}
+	paths := c.Args().Slice()
+	if len(paths) == 0 {
+		paths = []string{"-"}
+	}
+	if i := slices.Index(paths, "-"); i >= 0 {
+		if slices.Contains(paths[i+1:], "-") {
+			return nil, command.Usage("standard input is named twice")
+		}
+		if err := command.BinaryInput("pipe cep-split -n or cep-op into this command"); err != nil {
+			return nil, err
+		}
+	}
+	return node.Gather(interrupt, paths)
+}
+
+func figures(merge *node.Merge) (all []command.Figure) {
+	status := merge.Status()
+	for i, plan := range merge.Rules.Plans {
+		all = append(all, command.Figure{
+			Name: "matches", Help: "Matches written.", Counter: true, Labels: []string{"rule", plan.Name},
+			Value: float64(status.Matches[i]), Show: command.InTable | command.OnLine,
+		})
+	}
+	return append(all,
+		command.Figure{Name: "merge_held", Help: "Results that wait for a slower instance.", Value: float64(status.Held), Unit: command.Bytes},
+		command.Figure{Name: "merge_wait_max", Help: "The longest that a result has waited for its turn.", Value: status.Wait.Seconds(), Unit: command.Seconds, Show: command.InTable},
+	)
+}

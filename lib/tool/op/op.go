@@ -1,0 +1,125 @@
+// Package op is the command cep-op.
+package op
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/link"
+	"github.com/cep/cep/lib/internal/node"
+	"github.com/cep/cep/lib/internal/rulebook"
+)
+
+// Main runs cep-op on the process's arguments, and exits.
+func Main() {
+	flags := append(rulebook.Flags(),
+		&cli.StringFlag{Name: "listen", Usage: "serve the splitters that connect to `ADDR`, until interrupted"},
+		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, Usage: "write results to `DEST`, a file or tcp://HOST:PORT; with --listen, those of one-way lanes"},
+	)
+	command.Main(&cli.App{
+		Name:      "cep-op",
+		Usage:     "match patterns in the windows of a lane, or in a whole event stream",
+		ArgsUsage: "[FILE]",
+		Description: `A lane from cep-split brings its rules with it. With -q or -e it reads events, and needs no splitter.
+
+  cep-gen read trades.csv | cep-op -q dip.cep | cep-merge --to table
+  cep-gen faces | cep-split -q wanted.cep | cep-op --function 'same=./same-face' | cep-merge
+  cep-op --listen 7000 &  cep-gen traffic | cep-split -q overtake.cep --op tcp://localhost:7000 | cep-merge`,
+		Flags:  append(append(flags, rulebook.OperatorFlags()...), command.LinkFlags()...),
+		Action: run,
+	})
+}
+
+func run(c *cli.Context) error {
+	settings, err := rulebook.Operator(c)
+	if err != nil {
+		return err
+	}
+	links, err := command.Link(c)
+	if err != nil {
+		return err
+	}
+	switch {
+	case c.NArg() > 1 || c.NArg() == 1 && c.IsSet("listen"):
+		return command.Usage("there is one input; `cep-gen read` merges several")
+	case c.IsSet("listen") && rulebook.Given(c):
+		return command.Usage("--listen takes lanes, which bring their rules; leave out -q and -e")
+	}
+	if err := command.Watch(c, func() []command.Figure { return figures(settings.Status) }); err != nil {
+		return err
+	}
+	output := cmp.Or(c.String("output"), "-")
+	if c.IsSet("listen") {
+		return serve(command.Interrupted(), c.String("listen"), output, links, settings)
+	}
+	work := operate
+	if rulebook.Given(c) {
+		if work, err = alone(c); err != nil {
+			return err
+		}
+	}
+	if err := command.BinaryOutput(output, "pipe it into cep-merge"); err != nil {
+		return err
+	}
+	input := cmp.Or(c.Args().First(), "-")
+	if input == "-" {
+		if err := command.BinaryInput("pipe cep-split into this command, or cep-gen if you give -q"); err != nil {
+			return err
+		}
+	}
+	out, err := link.Create(command.Interrupted(), output, links)
+	if err != nil {
+		return err
+	}
+	err = work(command.Interrupted(), input, out, settings)
+	return cmp.Or(err, out.Close())
+}
+
+// work reads an input, and writes results.
+type work func(interrupt context.Context, input string, out io.Writer, settings node.OperatorOptions) error
+
+func operate(interrupt context.Context, input string, out io.Writer, settings node.OperatorOptions) error {
+	in, name, err := node.OpenInput(input)
+	if err != nil {
+		return err
+	}
+	err = node.Operate(interrupt, in, name, func(bool) (io.Writer, error) { return out, nil }, settings)
+	if errors.As(err, new(node.Reported)) {
+		return command.ErrReported
+	}
+	return err
+}
+
+// alone returns the work of an operator that is its own splitter.
+func alone(c *cli.Context) (work, error) {
+	rules, err := rulebook.Load(c)
+	return func(interrupt context.Context, input string, out io.Writer, settings node.OperatorOptions) error {
+		events, err := node.OpenEvents(interrupt, input)
+		if err != nil {
+			return err
+		}
+		split, err := node.StartSplit(interrupt, node.SplitOptions{
+			Rules: rules, Input: events, Operators: []node.Operator{node.InProcess(settings)}, Results: out,
+			Scheduler: "round-robin", Memory: settings.Memory, Wait: time.Minute, Warn: command.Warn,
+		})
+		if err != nil {
+			return err
+		}
+		return split.Run(interrupt)
+	}, err
+}
+
+func figures(s *node.OperatorStatus) []command.Figure {
+	return []command.Figure{
+		{Name: "operator_lanes", Help: "Lanes that the operator is serving.", Value: float64(s.Runs.Load())},
+		{Name: "operator_rows", Help: "Events that the operator has finished, once for each rule.", Counter: true, Value: float64(s.Rows.Load())},
+		{Name: "operator_busy", Help: "Time that the operator has worked.", Counter: true, Value: time.Duration(s.Busy.Load()).Seconds(), Unit: command.Seconds},
+		{Name: "operator_memory", Help: "Estimated size of the open runs.", Value: float64(s.Memory.Load()), Unit: command.Bytes},
+	}
+}

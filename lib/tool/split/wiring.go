@@ -1,0 +1,156 @@
+package split
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/link"
+	"github.com/cep/cep/lib/internal/node"
+	"github.com/cep/cep/lib/internal/protocol"
+	"github.com/cep/cep/lib/internal/rulebook"
+)
+
+// wiring is the outputs that the tool has opened, other than lanes, which the splitter closes.
+type wiring struct {
+	stats io.Writer
+	open  []io.Closer
+}
+
+func (w *wiring) close() (err error) {
+	for _, c := range w.open {
+		err = cmp.Or(err, c.Close())
+	}
+	w.open = nil
+	return err
+}
+
+// connect fills in the options' input, outputs and operators. Outputs open
+// before the input, so that their readers hear of it if that fails.
+func connect(ctx context.Context, c *cli.Context, links link.Options, o *node.SplitOptions) (*wiring, error) {
+	w := new(wiring)
+	var err error
+	if o.Operators, err = operators(ctx, c, links); err != nil {
+		return w, err
+	}
+	output, lanes := cmp.Or(c.String("output"), "-"), c.StringSlice("lane")
+	if len(o.Operators) > 0 {
+		err = command.BinaryOutput(output, "pipe it into cep-merge")
+	} else if len(lanes) == 0 {
+		lanes, output = []string{output}, ""
+	} else {
+		output = ""
+	}
+	if err = cmp.Or(err, checkDestinations(lanes, output, c.String("trace"), c.String("stats"))); err != nil {
+		return w, err
+	}
+	await, err := input(c, links)
+	if err != nil {
+		return w, err
+	}
+	if o.Lanes, err = openLanes(ctx, lanes, links); err != nil {
+		return w, err
+	}
+	for dest, to := range map[string]*io.Writer{output: &o.Results, c.String("trace"): &o.Trace, c.String("stats"): &w.stats} {
+		if dest == "" {
+			continue
+		}
+		out, err := link.Create(ctx, dest, links)
+		if err != nil {
+			return w, err
+		}
+		*to, w.open = out, append(w.open, out)
+	}
+	o.Input, err = await()
+	return w, err
+}
+
+func checkDestinations(lanes []string, output, trace, stats string) error {
+	if len(lanes) > protocol.MaxLanes {
+		return command.Usage("there can be at most %d lanes", protocol.MaxLanes)
+	}
+	all := append(slices.Clone(lanes), output, trace, stats)
+	for i, dest := range all {
+		// A listening cep-op can serve several lanes.
+		if dest != "" && !link.IsTCP(dest) && dest != "/dev/null" && slices.Contains(all[:i], dest) {
+			return command.Usage("two outputs go to %s", dest)
+		}
+	}
+	for _, dest := range lanes {
+		if err := command.BinaryOutput(dest, "pipe it into cep-op, or give -n to start operators and pipe it into cep-merge"); err != nil {
+			return err
+		}
+	}
+	if trace == "" {
+		return nil
+	}
+	return command.BinaryOutput(trace, "give --trace a file")
+}
+
+// openLanes opens all at once, because each FIFO or address waits for its reader.
+func openLanes(ctx context.Context, dests []string, links link.Options) ([]node.Lane, error) {
+	lanes := make([]node.Lane, len(dests))
+	var group errgroup.Group
+	for i, dest := range dests {
+		group.Go(func() (err error) {
+			lanes[i].Name = dest
+			lanes[i].Out, err = link.Create(ctx, dest, links)
+			return err
+		})
+	}
+	return lanes, group.Wait()
+}
+
+// operators returns the instances that -n and --op ask for, not yet started.
+func operators(ctx context.Context, c *cli.Context, links link.Options) (all []node.Operator, err error) {
+	n := 1
+	if c.IsSet("instances") {
+		n = c.Int("instances")
+	} else if !c.IsSet("op") {
+		return nil, nil
+	}
+	for _, op := range c.StringSlice("op") {
+		if !link.IsTCP(op) {
+			all = append(all, node.Operator{Name: op, Connect: func(context.Context) (link.Conn, error) { return link.Start(op) }})
+			continue
+		}
+		addresses, err := link.Resolve(ctx, op, links)
+		if err != nil {
+			return nil, err
+		}
+		for _, address := range addresses {
+			all = append(all, node.Operator{Name: address, Connect: func(ctx context.Context) (link.Conn, error) { return link.Dial(ctx, address, links) }})
+		}
+	}
+	if !c.IsSet("op") {
+		own, err := sibling(c)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, own)
+	}
+	if n < 1 || n > protocol.MaxLanes/len(all) || slices.Contains(c.StringSlice("op"), "") {
+		return nil, command.Usage("-n and --op must give from 1 to %d operators", protocol.MaxLanes)
+	}
+	return slices.Repeat(all, n), nil
+}
+
+func sibling(c *cli.Context) (node.Operator, error) {
+	settings, err := rulebook.Operator(c)
+	if err != nil {
+		return node.Operator{}, err
+	}
+	path, err := link.Sibling("cep-op")
+	if err != nil {
+		return node.Operator{}, fmt.Errorf("-n: %w", err)
+	}
+	return node.Operator{Name: "cep-op", Connect: func(context.Context) (link.Conn, error) {
+		return link.Run(path, rulebook.Arguments(settings)...)
+	}}, nil
+}

@@ -1,0 +1,80 @@
+// Command acceptance runs a folder's cases through the real binaries. Each case
+// must give its expected matches without a splitter, and the same bytes over
+// three operators and over three one-way lanes.
+//
+//	go run ./scripts/acceptance -bin bin DIR
+//
+// DIR has cases/*.jsonl, and in data/ the files that they name.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+)
+
+func main() {
+	bin := flag.String("bin", "bin", "the folder of the binaries")
+	only := flag.String("run", "", "run only the cases whose FILE/NAME matches this regular expression")
+	flag.Parse()
+	log.SetFlags(0)
+	if flag.NArg() != 1 {
+		log.Fatal("usage: acceptance [-bin FOLDER] [-run REGEXP] DIR")
+	}
+	if err := run(*bin, flag.Arg(0), *only); err != nil {
+		log.Fatalf("acceptance: %v", err)
+	}
+}
+
+func run(bin, dir, only string) error {
+	wanted, err := regexp.Compile(only)
+	if err != nil {
+		return err
+	}
+	if bin, err = filepath.Abs(bin); err != nil {
+		return err
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	os.Setenv("PATH", bin+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	files, _ := filepath.Glob(filepath.Join(dir, "cases", "*.jsonl"))
+	var passed, failed atomic.Int64
+	for _, file := range files {
+		cases, err := readCases(file)
+		if err != nil {
+			return err
+		}
+		before, name := passed.Load(), filepath.Base(file)
+		var group errgroup.Group
+		group.SetLimit(runtime.NumCPU())
+		for _, c := range cases {
+			if !wanted.MatchString(name + "/" + c.Name) {
+				continue
+			}
+			group.Go(func() error {
+				if err := c.check(filepath.Join(dir, "data")); err != nil {
+					failed.Add(1)
+					fmt.Printf("FAIL %s/%s: %v\n", name, c.Name, err)
+				} else {
+					passed.Add(1)
+				}
+				return nil
+			})
+		}
+		group.Wait()
+		fmt.Printf("%s: %d of %d\n", name, passed.Load()-before, len(cases))
+	}
+	fmt.Printf("acceptance: %d passed, %d failed\n", passed.Load(), failed.Load())
+	if failed.Load() > 0 || passed.Load() == 0 {
+		return fmt.Errorf("%s has cases that fail, or none", dir)
+	}
+	return nil
+}
