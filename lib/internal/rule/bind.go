@@ -75,6 +75,8 @@ func (c *compiler) bindKey(key syntax.Expr, in clause) *slot {
 func (c *compiler) bind(e syntax.Expr, s scope) *expr.Node {
 	if c.err != nil {
 		return new(expr.Node)
+	} else if max(len(c.slots), len(c.lets)) > MaxSlots {
+		return c.fail(e.Pos(), "a rule can have at most %d fields, LETs and PREVs", MaxSlots)
 	}
 	if head, rest, ok := asPath(e); ok {
 		return c.bindPath(head, rest, s)
@@ -90,6 +92,9 @@ func (c *compiler) bind(e syntax.Expr, s scope) *expr.Node {
 	args := c.bindAll(syntax.Children(e), s)
 	if e, ok := e.(*syntax.Member); ok {
 		return &expr.Node{Op: expr.OpFollow, Path: expr.Path{part(e.Name)}, Args: args}
+	}
+	if e, ok := e.(*syntax.Binary); ok {
+		c.doubt(e, args[0], args[1])
 	}
 	return c.check(e.Pos(), operator(e, args))
 }
@@ -178,6 +183,9 @@ func (c *compiler) bindPath(head []syntax.Name, rest expr.Path, s scope) *expr.N
 		c.fail(at, "the items of an array are counted from 1")
 	}
 	value := c.read(head[0], append(path, rest...), s)
+	if value.Op == expr.OpSlot && !qualified && !s.clause.seesOneEvent() {
+		c.hint(c.slotsByPlace[value.Slot].field, head)
+	}
 	switch {
 	case s.inside != nil:
 		c.qualify(s.inside, set, at)

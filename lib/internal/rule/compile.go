@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,16 +14,18 @@ import (
 
 // Limits, beside those of package syntax and expr.MaxNames.
 const (
-	MaxBytes   = 4 << 20 // of all sources, which travel at the start of every lane
-	MaxRules   = 10_000
-	MaxColumns = 1000   // keys and measures of one rule
-	MaxReach   = 1000   // of PREV and NEXT, since each partition keeps so many rows
-	maxInlined = 20_000 // nodes that LETs with a user's function may add to a rule
+	MaxBytes    = 4 << 20 // of all sources, which travel at the start of every lane
+	MaxRules    = 10_000
+	MaxColumns  = 1000   // keys and measures of one rule
+	MaxSlots    = 10_000 // fields, LETs and PREVs of one rule
+	MaxReach    = 1000   // of PREV and NEXT, since each partition keeps so many rows
+	MaxWarnings = 20     // of one sort
+	maxInlined  = 20_000 // nodes that LETs with a user's function may add to a rule
 )
 
 // Compile checks the rules of all sources, and returns their plans in order.
 func Compile(sources []Source) (*Set, error) {
-	b := setBuilder{set: &Set{Sources: sources}, fields: map[string]*Field{}, names: map[string]syntax.Position{}}
+	b := setBuilder{set: &Set{Sources: sources}, fields: map[string]*Field{}, names: map[string]syntax.Position{}, functions: map[string]bool{}}
 	digest, size := sha256.New(), 0
 	for _, source := range sources {
 		if size += len(source.Text); size > MaxBytes {
@@ -58,9 +59,10 @@ func (s *Set) Require(has func(name string) bool) error {
 
 // setBuilder holds what the rules of a Set share.
 type setBuilder struct {
-	set    *Set
-	fields map[string]*Field
-	names  map[string]syntax.Position
+	set       *Set
+	fields    map[string]*Field
+	names     map[string]syntax.Position
+	functions map[string]bool
 }
 
 func (b *setBuilder) add(r *syntax.Rule) error {
@@ -91,8 +93,8 @@ func (b *setBuilder) field(path expr.Path, at syntax.Position) *Field {
 }
 
 func (b *setBuilder) function(name string, at syntax.Position) {
-	if !slices.ContainsFunc(b.set.Functions, func(f Function) bool { return f.Name == name }) {
-		b.set.Functions = append(b.set.Functions, Function{at, name})
+	if !b.functions[name] {
+		b.functions[name], b.set.Functions = true, append(b.set.Functions, Function{at, name})
 	}
 }
 

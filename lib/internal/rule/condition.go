@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -49,16 +50,41 @@ func describe(conjuncts []conjunct) string {
 	return strings.Join(terms, " AND ")
 }
 
-// divide parts the conjuncts that the window finder can decide from those that it cannot.
+// divide parts the conjuncts that the window finder can decide from those that
+// it cannot. Of the latter it still gets what they imply for the row alone.
 func divide(conjuncts []conjunct) (alone, residual []conjunct) {
 	for _, c := range conjuncts {
-		if c.UsesHistory() || c.Has(expr.OpUser) {
+		implied, whole := c.implied()
+		if implied.Node != nil {
+			alone = append(alone, implied)
+		}
+		if !whole {
 			residual = append(residual, c)
-		} else {
-			alone = append(alone, c)
 		}
 	}
 	return alone, cheapFirst(residual)
+}
+
+// implied returns a condition on the row alone that holds whenever c does, if
+// it finds one: for `x OR y AND price > a.price`, `x OR y`. whole says that it is c itself.
+func (c conjunct) implied() (weaker conjunct, whole bool) {
+	e, _ := c.written.(*syntax.Binary)
+	if e == nil || e.Op != "AND" && e.Op != "OR" {
+		if c.UsesHistory() || c.Has(expr.OpUser) {
+			return conjunct{}, false
+		}
+		return c, true
+	}
+	left, wholeLeft := conjunct{c.Args[0], e.Left}.implied()
+	right, wholeRight := conjunct{c.Args[1], e.Right}.implied()
+	switch {
+	case left.Node != nil && right.Node != nil:
+		written := &syntax.Binary{Op: e.Op, Left: left.written, Right: right.written}
+		return conjunct{expr.Apply(e.Op, left.Node, right.Node), written}, wholeLeft && wholeRight
+	case e.Op == "OR":
+		return conjunct{}, false
+	}
+	return cmp.Or(left, right), false
 }
 
 // cheapFirst puts aggregates, which walk the history, after plain terms, and user's functions last.

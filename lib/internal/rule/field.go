@@ -13,6 +13,7 @@ type Field struct {
 	syntax.Position
 	Index int       // in Set.Fields
 	Path  expr.Path // empty for _source
+	Hint  string    // what may be meant instead, should the input lack it
 }
 
 // String returns the field's name as the rule spells it, without quotes.

@@ -89,7 +89,7 @@ func (p *Plan) Number(values []event.Value, env *expr.Env, output []event.Value)
 
 // Columns returns the names of a match's columns, from _rule on, given the
 // fields of the stream's header. Without those it spells them as the rule
-// does, and more says whether events may bring others.
+// does, and more says whether matches may have others, letter case aside.
 func (p *Plan) Columns(fields []string) (names []string, more bool) {
 	names = p.columns(func(f *Field) string {
 		at, used := f.Path.Find(fields)
@@ -106,7 +106,7 @@ func (p *Plan) Columns(fields []string) (names []string, more bool) {
 			}
 		}
 	}
-	return names, fields == nil && (p.allRows() || p.Intake.Spelling >= 0)
+	return names, fields == nil && p.allRows()
 }
 
 func (p *Plan) columns(spell func(*Field) string) []string {

@@ -46,6 +46,8 @@ func TestConditionsAreDivided(t *testing.T) {
 		"x > a.x AND a.k + 1 = lower(k)":               {Equality: "a.k + 1 = lower(k)", Residual: "x > a.x"},
 		"k = LAST(b.k, 1)":                             {Equality: "k = LAST(b.k, 1)"},
 		"k = FIRST(b.k)":                               {Residual: "k = FIRST(b.k)"}, // that may be the row on offer
+		"t = 1 OR x > a.x AND t = 2":                   {Row: "t = 1 OR t = 2", Residual: "t = 1 OR x > a.x AND t = 2"},
+		"t = 1 OR x > a.x":                             {Residual: "t = 1 OR x > a.x"},
 		"k = a.k + x":                                  {Residual: "k = a.k + x"},
 		"1 = a.k":                                      {Residual: "1 = a.k"},
 		"k = mine(a.k)":                                {Residual: "k = mine(a.k)"},

@@ -33,17 +33,20 @@ func sameName(a, b syntax.Name) bool { return a.Is(b.Text) || b.Is(a.Text) }
 func (c *compiler) require(name syntax.Name) int {
 	i := c.find(name)
 	if i < 0 {
-		var names []string
-		for _, v := range c.variables {
-			names = append(names, v.Text)
-		}
 		home := "PATTERN"
 		if c.rule.Sequence != nil {
 			home = "SEQUENCE"
 		}
-		c.fail(name.Position, "%s is not in the %s%s", name.Text, home, suggest(name.Text, names))
+		c.fail(name.Position, "%s is not in the %s%s", name.Text, home, suggest(name.Text, c.variableNames()))
 	}
 	return i
+}
+
+func (c *compiler) variableNames() (names []string) {
+	for _, v := range c.variables {
+		names = append(names, v.Text)
+	}
+	return names
 }
 
 // declare gives name the next label.

@@ -60,6 +60,7 @@ func (f *fields) examine(e *event.Event) {
 	if e.Shape != f.now.shape {
 		if f.now = f.bindings[e.Shape]; f.now == nil {
 			f.now = f.bind(e.Shape)
+			f.search.noteEvent(e)
 		}
 	}
 	f.now.unseen = slices.DeleteFunc(f.now.unseen, func(i int) bool {
@@ -81,7 +82,6 @@ func (f *fields) bind(shape *event.Shape) *binding {
 	size := 200 + 12*len(f.all)
 	for _, name := range shape.Names {
 		size += 16 + len(name)
-		f.search.note(name)
 	}
 	if f.size += size; f.size > maxBoundBytes {
 		clear(f.bindings)

@@ -5,6 +5,7 @@ package window
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/cep/cep/lib/event"
@@ -34,6 +35,7 @@ type Finder struct {
 	fields   *fields
 	dispatch *dispatch // or nil
 	openFrom uint64
+	doubts   []string
 
 	uses     []Use
 	nullKey  bool // some rule has found no key in the event on offer
@@ -49,7 +51,7 @@ func NewFinder(rules *rule.Set, o Options) (*Finder, error) {
 	if err := checkHeader(rules.Fields, o.Fields); err != nil {
 		return nil, err
 	}
-	f := &Finder{fields: newFields(rules.Fields), openFrom: o.OpenFrom}
+	f := &Finder{fields: newFields(rules.Fields), openFrom: o.OpenFrom, doubts: rules.Warnings}
 	for i, plan := range rules.Plans {
 		f.trackers = append(f.trackers, newTracker(f, i, plan, o.Zone))
 	}
@@ -160,5 +162,5 @@ func (f *Finder) Counts() map[string]uint64 {
 	return counts
 }
 
-// Warnings names the fields that rules read and that no event has had so far.
-func (f *Finder) Warnings() []string { return f.fields.warnings() }
+// Warnings names the comparisons that can never hold, and the fields that rules read and that no event has had so far.
+func (f *Finder) Warnings() []string { return slices.Concat(f.doubts, f.fields.warnings()) }

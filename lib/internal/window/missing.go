@@ -23,6 +23,14 @@ func checkHeader(fields []*rule.Field, header []string) error {
 
 func advise(f *rule.Field, names []string) (advice string) {
 	nearest, near := rule.Nearest(f.String(), names)
+	for _, name := range names {
+		if !near && strings.HasSuffix(strings.ToLower(name), strings.ToLower(f.Path.Suffix())) {
+			nearest, near = name, true // the same name, further in
+		}
+	}
+	if !near && f.Hint != "" {
+		return "; " + f.Hint
+	}
 	if nearest != "" {
 		advice = fmt.Sprintf("; the nearest is %.100s", render.AppendString(nil, nearest))
 	}
@@ -50,9 +58,21 @@ func newSearch(fields int) search {
 	return search{seen: make([]bool, fields), looks: make([]int, fields), names: map[string]bool{}}
 }
 
-func (s *search) note(name string) {
-	if len(s.names) < maxNames && len(name) <= maxNameLength && !s.names[name] {
+// noteEvent learns the names in the first event of a shape, while some field is still missing.
+func (s *search) noteEvent(e *event.Event) {
+	if slices.Contains(s.seen, false) {
+		for i, name := range e.Shape.Names {
+			s.note(name, e.Values[i])
+		}
+	}
+}
+
+func (s *search) note(name string, v event.Value) {
+	if len(s.names) < maxNames && len(name) <= maxNameLength {
 		s.names[strings.Clone(name)] = true
+		for member, inner := range v.Members() {
+			s.note(name+"."+member, inner)
+		}
 	}
 }
 
@@ -74,9 +94,7 @@ func (s *search) inside(f *rule.Field, e *event.Event, at place) bool {
 func (s *search) noteMembers(f *rule.Field, done int, v event.Value) {
 	if v.Kind() == event.KindObject && s.looks[f.Index] < maxLooks {
 		s.looks[f.Index]++
-		for name := range v.Members() {
-			s.note(f.Path[:done].String() + "." + name)
-		}
+		s.note(f.Path[:done].String(), v)
 	}
 }
 
@@ -87,6 +105,9 @@ func (f *fields) warnings() (warnings []string) {
 	names := slices.Sorted(maps.Keys(f.search.names))
 	for i, field := range f.all {
 		if !f.search.seen[i] {
+			if len(warnings) == rule.MaxWarnings {
+				return append(warnings, "more fields are missing than these")
+			}
 			warnings = append(warnings, fmt.Sprintf("%s: no event has had a field %s%s", field.Place(), field, advise(field, names)))
 		}
 	}
