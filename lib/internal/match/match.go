@@ -98,6 +98,9 @@ type Selector interface {
 	// Memory estimates, in constant time, the bytes that are held.
 	Memory() int64
 
+	// Counts returns what went wrong in the expressions that it has evaluated.
+	Counts() expr.Counts
+
 	// Save returns the state between two points, the same bytes for the same
 	// state, or nil if there is none. Load restores it in a new Selector.
 	Save() []byte

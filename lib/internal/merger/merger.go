@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/expr"
 	"github.com/cep/cep/lib/internal/frame"
 	"github.com/cep/cep/lib/internal/match"
 	"github.com/cep/cep/lib/internal/protocol"
@@ -96,10 +97,15 @@ func (m *Merger) Through() event.Point { return m.through }
 // Held returns the bytes of results that wait for their turn, and the longest that any have waited.
 func (m *Merger) Held() (int64, time.Duration) { return m.pending.bytes, m.pending.longest }
 
-// Counts returns what the splitter and the operators have counted.
+// Counts returns what the whole pipeline has counted.
 func (m *Merger) Counts() (counts protocol.Counts) {
 	counts.Add(m.earlier)
 	counts.Add(m.counts)
+	for _, s := range m.selectors {
+		if own := s.Counts(); own != (expr.Counts{}) {
+			counts.Add(own.Map())
+		}
+	}
 	return counts
 }
 

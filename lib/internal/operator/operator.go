@@ -110,11 +110,16 @@ func (o *Operator) handleRows(body string) error {
 	return o.rows.Err()
 }
 
+// partitionBytes is what a matcher may spend on every partition up to the highest that it has seen.
+const partitionBytes = 16
+
 func (o *Operator) handleRow(u *window.Use) error {
 	r := o.rules[u.Rule]
 	counts := o.env.Counts
 	matchers := r.matchers
 	switch at := u.Row.Point(); {
+	case o.config.Memory > 0 && int64(u.Partition)*partitionBytes > o.config.Memory:
+		return fmt.Errorf("rule %s: %d keys at once outgrow --memory (%d bytes); raise it", r.plan.Name, u.Partition, o.config.Memory)
 	case o.replay != nil && o.replay.Rule == u.Rule:
 		matchers = []match.Matcher{o.replay.matcher}
 	case o.replay != nil || at.Before(o.at):

@@ -112,6 +112,9 @@ func (s *Selector) Advance(now int64) {
 // Memory implements match.Selector.
 func (s *Selector) Memory() int64 { return s.bytes }
 
+// Counts implements match.Selector. It evaluates no expression.
+func (s *Selector) Counts() expr.Counts { return expr.Counts{} }
+
 // Save implements match.Selector.
 func (s *Selector) Save() (state []byte) {
 	for _, key := range slices.Sorted(maps.Keys(s.kept)) {

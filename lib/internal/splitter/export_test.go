@@ -1,0 +1,4 @@
+package splitter
+
+// Sweep lets a short test trim retention, which its few bytes never would.
+func (s *Splitter) Sweep() { s.sweep() }

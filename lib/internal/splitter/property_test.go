@@ -1,0 +1,80 @@
+package splitter_test
+
+import (
+	"flag"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cep/cep/lib/internal/naive"
+)
+
+var (
+	seeds = flag.Uint64("seeds", 500, "how many seeds each simulation runs")
+	first = flag.Uint64("seed", 0, "the first seed")
+)
+
+// holds runs a seed's case on one lane, and then under each wiring. All must
+// give the naive matcher's answer, with the same ids.
+func holds(t *testing.T, seed uint64, seen map[string]int, wirings ...wiring) {
+	t.Helper()
+	c := naive.Generate(seed, naive.Both)
+	var want, reference []string
+	for _, m := range c.Want {
+		want = append(want, m.String())
+	}
+	seen["match"] += len(want)
+	for i, w := range append([]wiring{{instances: 1, oneWay: true, scheduler: "round-robin"}}, wirings...) {
+		output, undecided, err := simulate(c, w, seed, seen)
+		var got []string
+		for pair := range slices.Chunk(output, 2) {
+			got = append(got, pair[0])
+		}
+		if i == 0 {
+			reference = output
+		}
+		if err != nil || !slices.Equal(got, want) || !slices.Equal(output, reference) || undecided != c.Undecided {
+			t.Fatalf("-seed %d, %+v: %v\n%v\ngot, with %d undecided:\n%s\nwant, with %d:\n%s",
+				seed, w, err, c, undecided, strings.Join(output, "\n"), c.Undecided, strings.Join(want, "\n"))
+		}
+	}
+}
+
+func requireSeen(t *testing.T, seen map[string]int, kinds ...string) {
+	t.Helper()
+	t.Log(seen)
+	for _, kind := range kinds {
+		if *seeds >= 100 && seen[kind] == 0 {
+			t.Errorf("no seed had a %s, so the simulation shows nothing of it", kind)
+		}
+	}
+}
+
+func TestOutputIsTheSameForAnyParallelism(t *testing.T) {
+	t.Parallel()
+	schedulers := []string{"auto", "model", "reactive", "batch:2", "round-robin", "random"}
+	seen := map[string]int{}
+	for seed := *first; seed < *first+*seeds; seed++ {
+		scheduler := schedulers[seed%uint64(len(schedulers))]
+		holds(t, seed, seen,
+			wiring{instances: 3, oneWay: true, scheduler: scheduler},
+			wiring{instances: 1, scheduler: scheduler},
+			wiring{instances: 3, scheduler: scheduler},
+			wiring{instances: 8, scheduler: scheduler},
+		)
+	}
+	requireSeen(t, seen, "match", "move")
+}
+
+func TestFaultsLoseDoubleAndReorderNothing(t *testing.T) {
+	t.Parallel()
+	seen := map[string]int{}
+	for seed := *first; seed < *first+*seeds; seed++ {
+		holds(t, seed, seen,
+			wiring{instances: 1 + int(seed%4), scheduler: "random", faults: true},
+			wiring{instances: 3, scheduler: "auto", faults: true},
+			wiring{instances: 2, oneWay: true, scheduler: "random", faults: true},
+		)
+	}
+	requireSeen(t, seen, "match", "move", "stall", "duplicate", "fail-over", "pipeline crash", "resumed in mid-stream")
+}
