@@ -22,6 +22,7 @@ type Fit struct {
 	products [parts][parts]float64 // of the three variables with each other
 	costs    [parts]float64        // of each with the cost
 	squares  float64
+	samples  float64
 }
 
 // The variables of a Curve.
@@ -32,20 +33,43 @@ const (
 	parts
 )
 
-// Add takes a sample, after scaling the weight of all earlier ones by keep.
-func (f *Fit) Add(windows, positions, cost, keep float64) {
+// Add takes a sample, whose error counts by its weight.
+func (f *Fit) Add(windows, positions, cost, weight float64) {
 	x := [parts]float64{fixed: 1, perWindow: windows, perPosition: positions}
 	for i := range parts {
 		for j := range parts {
-			f.products[i][j] = keep*f.products[i][j] + x[i]*x[j]
+			f.products[i][j] += weight * x[i] * x[j]
 		}
-		f.costs[i] = keep*f.costs[i] + x[i]*cost
+		f.costs[i] += weight * x[i] * cost
 	}
-	f.squares = keep*f.squares + cost*cost
+	f.squares += weight * cost * cost
+	f.samples++
 }
 
-// Samples returns the weight of the samples.
-func (f *Fit) Samples() float64 { return f.products[fixed][fixed] }
+// merge adds a part of the samples of a host that is so many times slower than the curve.
+func (f *Fit) merge(other *Fit, part, slowness float64) {
+	for i := range parts {
+		for j := range parts {
+			f.products[i][j] += part * other.products[i][j] * slowness * slowness
+		}
+		f.costs[i] += part * other.costs[i] * slowness
+	}
+	f.squares += part * other.squares
+	f.samples += part * other.samples
+}
+
+// against returns the weighted sums of a curve's costs times the samples', and times themselves.
+// Their ratio is the factor that best fits the curve to the samples.
+func (f *Fit) against(c Curve) (mixed, square float64) {
+	x := [parts]float64{fixed: c.Fixed, perWindow: c.PerWindow, perPosition: c.PerPosition}
+	for i := range parts {
+		mixed += x[i] * f.costs[i]
+		for j := range parts {
+			square += x[i] * x[j] * f.products[i][j]
+		}
+	}
+	return mixed, square
+}
 
 // choices are the sets of parts that a curve may have. Where the samples cannot
 // tell two apart the first is taken, so a cost is put down to the windows until
@@ -59,11 +83,11 @@ var choices = [][]int{
 // Curve solves the fit.
 func (f *Fit) Curve() Curve {
 	// A later choice must explain more than chance would, as in Schwarz's criterion.
-	significant := math.Exp(-6 / max(f.Samples(), 1))
+	significant := math.Exp(-6 / max(f.samples, 1))
 	var best [parts]float64
 	least := math.Inf(1)
 	for _, choice := range choices {
-		if float64(len(choice)) > max(f.Samples()/2, 1) {
+		if float64(len(choice)) > max(f.samples/2, 1) {
 			break
 		}
 		x, ok := f.solve(choice)

@@ -1,5 +1,11 @@
 package cost
 
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
 // Learner follows a run's costs: a Curve for each type, which all instances
 // share, and for each instance a factor, because hosts differ.
 type Learner struct {
@@ -8,13 +14,23 @@ type Learner struct {
 	hosts   []host
 	samples int
 	typical float64 // the mean sample
+	usual   float64 // the mean slowness, which a host is taken to have before its first sample
 }
 
+// learned keeps each host's samples apart, and as they came. Were they scaled
+// by its slowness of the time, an error in that would bend the curve, and the
+// bent curve would confirm the error.
 type learned struct {
-	fit     Fit
-	curve   Curve
-	samples int
-	known   bool
+	curve Curve
+	known bool
+	hosts []hostSamples
+	fresh int // samples since the last fit
+}
+
+type hostSamples struct {
+	Fit
+	instance int
+	fresh    bool
 }
 
 type ruleCosts struct {
@@ -24,24 +40,18 @@ type ruleCosts struct {
 
 type host struct {
 	slowness float64
-	evidence float64 // the work that slowness rests on
-	share    float64 // of the recent samples, as of sample number last
-	last     int
+	lately   float64 // the share by which its last samples were above even that
+	tried    bool
 }
 
 const (
-	curveMemory = 512 // samples
-	hostMemory  = 48  // samples
-	settled     = 8   // samples, before which a curve is too rough to judge a host by
+	memory = 2048 // samples
+	few    = 16   // samples, while a host has fewer than which each is worth a new fit
 )
 
 // NewLearner returns a learner that knows nothing.
 func NewLearner(rules, instances int) *Learner {
-	l := &Learner{rules: make([]ruleCosts, rules), hosts: make([]host, instances)}
-	for i := range l.hosts {
-		l.hosts[i].slowness = 1
-	}
-	return l
+	return &Learner{rules: make([]ruleCosts, rules), hosts: make([]host, instances), usual: 1}
 }
 
 // Assume gives a type the curve of an earlier run, with its mean load there, until samples come.
@@ -54,38 +64,68 @@ func (l *Learner) Assume(t Type, curve Curve, windows, positions float64) {
 
 // Observe takes a sample.
 func (l *Learner) Observe(instance int, t Type, windows, positions, cost float64) {
-	r, own, h := &l.rules[t.Rule], l.types.At(t), &l.hosts[instance]
+	r, own := &l.rules[t.Rule], l.types.At(t)
 	l.samples++
-	weight := 1 / float64(min(l.samples, curveMemory))
-	l.typical += (cost - l.typical) * weight
-	h.share = h.share/(1+float64(l.samples-h.last-1)*weight)*(1-weight) + weight
-	h.last = l.samples
-	if own.samples >= settled {
-		h.judge(own.curve.At(windows, positions), cost, l.typical)
-	}
-
-	own.fit.Add(windows, positions, cost/h.slowness, 1-1.0/curveMemory)
-	if own.samples++; own.samples < 4*settled || own.samples%settled == 0 {
-		own.curve, own.known = own.fit.Curve(), true
-	}
+	l.typical += (cost - l.typical) / float64(min(l.samples, memory))
 	if r.costliest == nil {
 		r.windows, r.positions = windows, positions
 	}
-	r.windows += (windows - r.windows) / hostMemory
-	r.positions += (positions - r.positions) / hostMemory
-	r.compare(own)
+	r.windows += (windows - r.windows) / (4 * few)
+	r.positions += (positions - r.positions) / (4 * few)
+
+	if host := &l.hosts[instance]; host.slowness == 0 {
+		host.slowness = l.usual
+	} else {
+		l.usual += (host.slowness - l.usual) / memory
+	}
+
+	// Errors are relative, but for costs too small to matter.
+	host := &l.hosts[instance]
+	expected := own.curve.At(windows, positions) * host.slowness
+	scale := max(expected, cost/4) + l.typical/20
+	if host.tried && own.known {
+		host.lately += (cost - expected*(1+host.lately)) / max(scale, l.typical) / (2 * few)
+	}
+	h := own.host(instance)
+	h.Add(windows, positions, cost, 1/(scale*scale))
+	h.fresh = true
+	if own.fresh++; own.fresh >= max(few/2, len(own.hosts)) || h.samples < few && own.fresh > len(own.hosts)/few {
+		l.refit(own)
+		r.compare(own)
+	}
 }
 
-// judge moves a host's slowness toward what a sample shows. A host that gives
-// most of the samples is what the curves describe, so it is moved least.
-func (h *host) judge(expected, cost, typical float64) {
-	if expected <= 0 {
-		return
+func (t *learned) host(instance int) *hostSamples {
+	i, found := slices.BinarySearchFunc(t.hosts, instance, func(h hostSamples, instance int) int { return h.instance - instance })
+	if !found {
+		t.hosts = slices.Insert(t.hosts, i, hostSamples{instance: instance})
 	}
-	h.evidence = min(h.evidence, hostMemory*typical) + expected
-	ratio := min(cost/(expected*h.slowness), 8) // one stall says little
-	h.slowness *= 1 + (ratio-1)*(1-h.share)*expected/(h.evidence+typical/50)
-	h.slowness = min(max(h.slowness, 1.0/64), 64)
+	return &t.hosts[i]
+}
+
+// refit takes one step of alternating least squares: the curve for the hosts'
+// slowness, then their slowness for that curve.
+func (l *Learner) refit(t *learned) {
+	var all Fit
+	for i := range t.hosts {
+		all.merge(&t.hosts[i].Fit, 1, l.hosts[t.hosts[i].instance].slowness)
+	}
+	t.curve, t.known = all.Curve(), true
+	keep := math.Exp(-float64(t.fresh) / float64(max(memory, few*len(t.hosts))))
+	for i := range t.hosts {
+		samples, h := &t.hosts[i], &l.hosts[t.hosts[i].instance]
+		if samples.fresh {
+			// What was thought counts as one sample, so a type that costs next to nothing has no say.
+			mixed, square := samples.against(t.curve)
+			prior := 1 / (h.slowness * h.slowness)
+			h.slowness = min(max((mixed+prior*h.slowness)/(square+prior), 1.0/64), 64)
+			h.tried = h.tried || square > prior
+		}
+		var kept Fit
+		kept.merge(&samples.Fit, keep, 1)
+		samples.Fit, samples.fresh = kept, false
+	}
+	t.hosts, t.fresh = slices.DeleteFunc(t.hosts, func(h hostSamples) bool { return h.samples < 0.01 }), 0
 }
 
 func (r *ruleCosts) compare(own *learned) {
@@ -115,7 +155,10 @@ func (l *Learner) Costliest(rule int) Curve {
 }
 
 // Slowness returns the factor by which an instance's costs exceed the curves.
-func (l *Learner) Slowness(instance int) float64 { return l.hosts[instance].slowness }
+func (l *Learner) Slowness(instance int) float64 {
+	h := &l.hosts[instance]
+	return cmp.Or(h.slowness, l.usual) * (1 + h.lately)
+}
 
 // Tried reports whether an instance has done enough work for its Slowness to be more than a guess.
-func (l *Learner) Tried(instance int) bool { return l.hosts[instance].evidence > l.typical/8 }
+func (l *Learner) Tried(instance int) bool { return l.hosts[instance].tried }

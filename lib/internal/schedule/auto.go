@@ -69,7 +69,7 @@ func (s *auto) Arrived(a *Arrival) []Move {
 	p := a.Partition
 	f := s.flow(p)
 	curve, weight := s.costs.Curve(a.costType())
-	f.arrive(s.now, s.memory(p.Rule), weight, a.Opens, s.timing.bound)
+	s.arrive(f, p.Rule, weight, a.Opens)
 	if len(p.Holders) > 0 {
 		s.servedSeq, s.served = a.At.Seq, p.Holders[0].Instance
 	}

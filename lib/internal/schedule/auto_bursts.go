@@ -14,20 +14,18 @@ type bursts struct {
 	pending float64 // the work since then
 	unseen  float64 // and the arrivals
 	seen    float64 // the arrivals that the counts of overflows are among
-	runs    uint32
-	highest int // no rung from here up has overflowed in a long time
+
+	// The worst burst that chance does not explain, in this stretch of longMemory runs and in the one before.
+	worsts [2]float64
+	runs   int
 }
 
-type rung struct {
-	queue, overflows float32
-	lastOverflow     uint32 // in runs
-}
+type rung struct{ queue, overflows float32 }
 
 const (
 	rungsPerOctave = 6
 	rungs          = 22 * rungsPerOctave
 
-	// longMemory is the runs for which an overflow marks a cost as unsafe.
 	longMemory = 8192
 )
 
@@ -38,16 +36,21 @@ var fitting = func() (events [rungs]float32) {
 	return events
 }()
 
-// arrive takes an event. At a high rate of work it runs the queues for many
-// at once. The counts of overflows reach back about memory arrivals.
-func (b *bursts) arrive(now, work, rate, memory float64) {
+// arrive takes an event, and reports whether it is time to run the queues. At a high rate of work that is once for many.
+func (b *bursts) arrive(work, rate float64) bool {
 	b.unseen++
-	if b.pending += work; b.pending < 0.5+rate/64 {
-		return
+	b.pending += work
+	return b.pending >= 0.5+rate/64
+}
+
+// run adds the pending work to the queues. The counts of overflows reach back
+// about memory arrivals. Chance explains an overflow where fewer events than that fit.
+func (b *bursts) run(now, memory, chance float64) {
+	if b.runs++; b.runs%longMemory == 0 {
+		b.worsts = [2]float64{0, b.worsts[0]}
 	}
 	keep := float32(math.Exp(-b.unseen / memory))
-	elapsed, pending := float32(now-b.last), float32(b.pending)
-	b.runs++
+	elapsed, pending, highest := float32(now-b.last), float32(b.pending), float32(0)
 	for i := range b.rungs {
 		r, room := &b.rungs[i], fitting[i]
 		r.queue = max(r.queue-room*elapsed, 0) + pending
@@ -56,12 +59,12 @@ func (b *bursts) arrive(now, work, rate, memory float64) {
 		}
 		if r.queue > room {
 			r.overflows += max(pending/room, 1)
-			r.queue, r.lastOverflow = min(pending, room), b.runs
-			b.highest = max(b.highest, i+1)
+			r.queue, highest = min(pending, room), room
 		}
 	}
-	for b.highest > 0 && b.runs-b.rungs[b.highest-1].lastOverflow > longMemory {
-		b.highest--
+	if seen := float64(highest); seen > chance*kChance {
+		// It may come worse yet, and the more so the further it is from chance.
+		b.worsts[0] = max(b.worsts[0], seen*min(seen/chance, kBurstMargin)*float64(fitting[1]))
 	}
 	b.seen = b.seen*float64(keep) + b.unseen
 	b.last, b.pending, b.unseen = now, 0, 0
@@ -83,10 +86,10 @@ func (b *bursts) overflowRate(events float64) float64 {
 	return (float64(below) + float64(above-below)*(at-math.Floor(at))) / b.seen
 }
 
-// worst returns how many events the bound must have room for, so that none of long memory would have passed it.
+// worst returns how many events the bound must have room for, for the bursts that chance does not explain.
 func (b *bursts) worst() float64 {
 	if b == nil {
 		return 0
 	}
-	return float64(fitting[min(b.highest, rungs-1)])
+	return max(b.worsts[0], b.worsts[1])
 }

@@ -25,13 +25,13 @@ const (
 // stress returns a flow's stress where its costliest event takes x.
 func (s *auto) stress(f *flow, x float64) float64 {
 	decay := kTail / s.timing.usable
-	return max(f.work*math.Expm1(min(decay*x, kTail))/decay, x*s.burst(f)/s.timing.usable)
+	return max(f.work*math.Expm1(min(decay*x, kTail))/decay, x*f.bursts.worst()/s.timing.usable)
 }
 
 // bearable is the inverse of stress: the highest cost that fits in a share of an instance.
 func (s *auto) bearable(f *flow, room float64) float64 {
 	x := s.poisson(f, room)
-	if burst := s.burst(f); burst > 0 {
+	if burst := f.bursts.worst(); burst > 0 {
 		x = min(x, room*s.timing.usable/burst)
 	}
 	return x
@@ -40,19 +40,6 @@ func (s *auto) bearable(f *flow, room float64) float64 {
 func (s *auto) poisson(f *flow, room float64) float64 {
 	decay := kTail / s.timing.usable
 	return min(math.Log1p(decay*room/max(f.work, 1e-9))/decay, s.timing.usable/2)
-}
-
-// burst returns the events that must fit in the bound, or 0 if chance explains
-// the worst that was seen. What chance does not explain may come worse yet.
-func (s *auto) burst(f *flow) float64 {
-	seen := f.bursts.worst()
-	if seen == 0 {
-		return 0
-	}
-	if excess := seen * s.poisson(f, 1) / s.timing.usable; excess > 1 {
-		return seen * min(excess, kBurstMargin)
-	}
-	return 0
 }
 
 // room returns the share of an instance that other partitions leave to a flow that has booked none.

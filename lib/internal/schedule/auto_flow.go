@@ -34,8 +34,9 @@ func (s *auto) flow(p *Partition) *flow {
 	return f
 }
 
-// arrive updates the rates, which forget in about memory seconds.
-func (f *flow) arrive(now, memory, weight float64, opens bool, bound float64) {
+// arrive updates a flow's rates and bursts.
+func (s *auto) arrive(f *flow, rule int, weight float64, opens bool) {
+	now, memory, bound := s.now, s.memory(rule), s.timing.bound
 	if now > f.last {
 		keep := math.Exp((f.last - now) / memory)
 		f.rows, f.opens, f.work, f.last = f.rows*keep, f.opens*keep, f.work*keep, now
@@ -45,8 +46,8 @@ func (f *flow) arrive(now, memory, weight float64, opens bool, bound float64) {
 	if opens {
 		f.opens += 1 / memory
 	}
-	if f.bursts != nil {
-		f.bursts.arrive(now/bound, weight, f.work*bound, max(kBurstMemory, 4*f.windows))
+	if f.bursts != nil && f.bursts.arrive(weight, f.work*bound) {
+		f.bursts.run(now/bound, max(kBurstMemory, 4*f.windows), s.timing.usable/s.poisson(f, 1))
 	}
 }
 

@@ -31,7 +31,7 @@ func (s *spread) high(deviations float64) float64 {
 }
 
 func newTiming(bound float64) timing {
-	t := timing{bound: bound, ratio: spread{mean: 1, variance: 0.01, weight: 16}}
+	t := timing{bound: bound, ratio: spread{mean: 1, variance: 0.005, weight: 8}}
 	t.update()
 	return t
 }

@@ -1,14 +1,15 @@
 package schedule
 
 const (
-	kZ           = 3.2
-	kTail        = 11
+	kChance      = 1.1
+	kZ           = 2.6
+	kTail        = 9
 	kBurstMemory = 256
-	kMemory      = 0.5
+	kMemory      = 1
 	kBurstMargin = 1.3
-	kWiden       = 0.2
-	kNarrow      = 0.2
-	kSpare       = 1.1
-	kGuard       = 1.0
+	kWiden       = 0.3
+	kNarrow      = 0.3
+	kSpare       = 1.05
+	kGuard       = 1.3
 	kGather      = 1.5
 )

@@ -36,17 +36,17 @@ func (t *Trace) Costs() (*Costs, error) {
 	slices.SortStableFunc(samples, func(a, b *Copy) int { return cmp.Compare(a.Seq, b.Seq) })
 	costs := &Costs{Slowness: t.slowness(samples)}
 	type sums struct {
-		fit                cost.Fit
-		windows, positions float64
+		fit                   cost.Fit
+		n, windows, positions float64
 	}
 	var types cost.ByType[sums]
 	for _, c := range samples {
 		s := types.At(c.Type)
 		s.fit.Add(float64(c.Windows), float64(c.Positions), c.Cost.Seconds()/costs.Slowness[c.Instance], 1)
-		s.windows, s.positions = s.windows+float64(c.Windows), s.positions+float64(c.Positions)
+		s.n, s.windows, s.positions = s.n+1, s.windows+float64(c.Windows), s.positions+float64(c.Positions)
 	}
 	for id, s := range types.All() {
-		curve, n := s.fit.Curve(), s.fit.Samples()
+		curve, n := s.fit.Curve(), s.n
 		costs.Curves = append(costs.Curves, latency.TypeCurve{Type: id, Curve: curve, Windows: s.windows / n, Positions: s.positions / n})
 		*costs.byType.At(id) = curve
 	}
