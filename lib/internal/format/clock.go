@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"regexp"
 	"strconv"
 	"strings"
@@ -56,14 +57,34 @@ type clock struct {
 	offset                  int64
 }
 
+var nanosIn = [...]uint64{0: 1, 3: 1e3, 6: 1e6, 9: 1e9}
+
+// scale is the fast way for a number whose unit is given or is beyond doubt.
+func (c *clock) scale(n int64) (nanos int64, ok bool) {
+	unit := c.unit
+	switch {
+	case unit != guessUnit:
+	case c.layout != nil || n < 1e9:
+		return 0, false
+	case n < 1e10:
+		unit = 9
+	case n >= 1e12 && n < 1e13:
+		unit = 6
+	case n >= 1e15 && n < 1e16:
+		unit = 3
+	case n >= 1e18:
+		unit = 0
+	default:
+		return 0, false
+	}
+	high, low := bits.Mul64(uint64(n), nanosIn[unit])
+	return int64(low), high == 0 && low < math.MaxInt64
+}
+
 // readInt reads a time that is a whole number.
 func (c *clock) readInt(n int64) (int64, error) {
-	// No unit gives a number more than nine further digits.
-	if c.unit != guessUnit && n > -9e9 && n < 9e9 {
-		return n * int64(math.Pow10(c.unit)), nil
-	}
-	if c.unit == guessUnit && c.layout == nil && n > 1e12 && n < 9e12 {
-		return n * int64(time.Millisecond), nil
+	if nanos, ok := c.scale(n); ok {
+		return nanos, nil
 	}
 	return c.read(strconv.FormatInt(n, 10))
 }

@@ -101,7 +101,7 @@ func (d *Decoder) Read() ([]event.Event, error) {
 			return nil, d.drain()
 		}
 	}
-	for len(d.records.values)+len(d.events) < batchValues {
+	for d.addPlainRows(); !d.full(); d.addPlainRows() {
 		record, line, err := d.scanner.next()
 		if line == 0 && err != nil {
 			return d.events, fmt.Errorf("%s:%d: %w", d.name, d.state.Line+1, err)
@@ -120,6 +120,8 @@ func (d *Decoder) Read() ([]event.Event, error) {
 	}
 	return d.events, nil
 }
+
+func (d *Decoder) full() bool { return len(d.records.values)+len(d.events) >= batchValues }
 
 func (d *Decoder) drain() error {
 	if d.drained = true; !d.scanner.ended {

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ type layout struct {
 	shape  *event.Shape
 	kinds  []kind
 	typed  bool        // some kind is not guessed
+	flat   bool        // parseFlat may try its records
 	time   []fieldPath // one field, or a date and a time of day
 	noTime error       // why there is none
 }
@@ -52,6 +54,7 @@ func (r *records) layoutOf(names []string, text ...string) *layout {
 			l.kinds[i] = asText
 		}
 	}
+	l.flat = !l.typed && !bytes.ContainsAny(r.key, `"\`)
 	l.time, l.noTime = r.findTime(l.shape.Names)
 	r.layouts[string(r.key)], r.last = l, l
 	return l
@@ -118,8 +121,14 @@ func indexOf(names []string, name string) int {
 
 // follow returns the value at the end of a path, or NULL.
 func (p fieldPath) follow(values []event.Value) event.Value {
-	v := values[p.index]
-	for _, step := range p.nested {
+	if len(p.nested) == 0 {
+		return values[p.index]
+	}
+	return descend(values[p.index], p.nested)
+}
+
+func descend(v event.Value, steps []string) event.Value {
+	for _, step := range steps {
 		var inner event.Value
 		for name, member := range v.Members() {
 			if strings.EqualFold(name, step) {

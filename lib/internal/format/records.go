@@ -91,6 +91,12 @@ func (r *records) parse(format, record string, e *event.Event) (l *layout, err e
 func inField(name string, err error) error { return fmt.Errorf("field %.40q: %w", name, err) }
 
 func (r *records) parseObject(record string, e *event.Event) (l *layout, err error) {
+	if l = r.last; l != nil && l.flat {
+		if e.Shape, e.Values = l.shape, r.grow(len(l.kinds)); r.parseFlat(record, e.Values) {
+			return l, nil
+		}
+		r.values = r.values[:len(r.values)-len(e.Values)]
+	}
 	if r.tree, err = r.json.parse(record); err != nil {
 		return nil, err
 	}
@@ -173,14 +179,14 @@ func (r *records) stamp(l *layout, e *event.Event) (err error) {
 
 func (r *records) readTime(l *layout, values []event.Value) (int64, error) {
 	switch v := l.time[0].follow(values); {
+	case v.Kind() == event.KindInt && len(l.time) == 1:
+		return r.clock.readInt(v.Int())
 	case v.IsNull() && r.options.Live && r.state.Format == Syslog:
 		return r.options.Now().UnixNano(), nil // the protocol leaves this to the receiver
 	case v.IsNull():
 		return 0, errNoTime
 	case len(l.time) == 2:
 		return r.clock.read(r.spelling(l.time[0], values) + " " + r.spelling(l.time[1], values))
-	case v.Kind() == event.KindInt:
-		return r.clock.readInt(v.Int())
 	case v.Kind() == event.KindTime:
 		return v.Int(), nil
 	}

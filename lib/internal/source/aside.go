@@ -88,7 +88,7 @@ func (a *aside) misfit(m order.Misfit, place string) error {
 func describe(m order.Misfit, place, outcome string) string {
 	when := render.AppendTime(nil, m.Event.Time, nil)
 	if m.Ahead {
-		return fmt.Sprintf("%s: the time %s is %s ahead of the events around it, and would make them late; %s", place, when, m.By, outcome)
+		return fmt.Sprintf("%s: the time %s is %s ahead of the events around it, and would make them late; --disorder %[3]s would let it stand; %s", place, when, m.By, outcome)
 	}
 	return fmt.Sprintf("%s: the event at %s is late by %s; --disorder %[3]s would wait for it; %s", place, when, m.By, outcome)
 }

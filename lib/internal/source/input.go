@@ -14,7 +14,7 @@ import (
 	"github.com/cep/cep/lib/wire"
 )
 
-// Patience is how long a silent sender holds the others back, unless --idle says.
+// Patience is how long a silent sender or partition holds the others back, unless --idle says.
 const Patience = time.Second
 
 // batchEvents is about how many events an input gives at a time, so that they stay in the processor's cache.

@@ -29,6 +29,8 @@ type logInput struct {
 	end      int64
 	page     broker.Page // what is left of it
 	begun    bool
+	heard    time.Time // when messages last came, or the log was opened
+	quiet    bool
 }
 
 type logPosition struct {
@@ -41,7 +43,7 @@ type logPosition struct {
 func Log(log broker.Log, o LogOptions, text *format.Options) Origin {
 	identity := fmt.Sprintf("%s from %s %t, own time %t", log.Identity(), o.Start.UTC().Format(time.RFC3339Nano), o.AtEnd, o.OwnTime)
 	return Origin{Name: log.Name(), Identity: identity, Next: Coming, Open: func(ctx context.Context, position json.RawMessage) (Input, error) {
-		in := &logInput{ctx: ctx, log: log, messages: format.NewMessages(log.Name(), text), end: math.MaxInt64}
+		in := &logInput{ctx: ctx, log: log, messages: format.NewMessages(log.Name(), text), end: math.MaxInt64, heard: time.Now()}
 		in.messages.OwnTime = o.OwnTime
 		if err := in.open(o, position); err != nil {
 			log.Close()
@@ -91,11 +93,10 @@ func (in *logInput) Read() (chunk Chunk, err error) {
 		return chunk, io.EOF
 	default:
 		if len(in.page.Messages) == 0 {
-			asked := time.Now()
-			if in.page, err = in.log.Read(in.ctx); err != nil {
+			if err := in.fetch(); err != nil {
 				return chunk, fmt.Errorf("%s: %w", in.log.Name(), err)
 			}
-			chunk.Quiet = len(in.page.Messages) == 0 && in.page.CaughtUp && time.Since(asked) >= broker.PollWait
+			chunk.Quiet = in.quiet
 		}
 		in.decode(&chunk)
 	}
@@ -104,6 +105,21 @@ func (in *logInput) Read() (chunk Chunk, err error) {
 		chunk.Next = Coming
 	}
 	return chunk, nil
+}
+
+// fetch gets the next page. Silence counts from when the last messages came,
+// and not from their turn, or each partition would hold the others back in turn.
+func (in *logInput) fetch() (err error) {
+	if in.page.CaughtUp && !in.quiet && time.Since(in.heard) >= Patience {
+		in.page, err = in.log.Probe(in.ctx)
+	} else {
+		in.page, err = in.log.Read(in.ctx)
+	}
+	if len(in.page.Messages) > 0 {
+		in.heard = time.Now()
+	}
+	in.quiet = in.page.CaughtUp && time.Since(in.heard) >= Patience
+	return err
 }
 
 // decode takes messages off the page, as far as the first that is unreadable.

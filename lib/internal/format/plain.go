@@ -1,0 +1,82 @@
+package format
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cep/cep/lib/event"
+)
+
+// addPlainRows is the fast way through a table: one pass over the bytes of
+// rows that are ASCII, have no quotes and are as wide as the header. It stops
+// at any other row, and at any error, and leaves those to the general way.
+func (d *Decoder) addPlainRows() {
+	s, r, t := &d.scanner, &d.records, d.state.Table
+	l := r.last
+	if t == nil || l == nil || l.typed || s.quotes || !s.ascii || d.state.Skipping || len(s.text) > MaxRecord {
+		return
+	}
+	// With a line break at its end, the text needs no other check of where it ends.
+	text := s.text[s.searched:]
+	if text = s.text[:s.searched+strings.LastIndexByte(text, '\n')+1]; len(text) == s.searched {
+		return
+	}
+	width, at, rows := len(t.Names), 0, 0
+	r.cells = slices.Grow(r.cells[:0], width)[:width]
+	for ; at < len(text) && !d.full(); rows++ {
+		values := r.grow(width)
+		size := r.plainRow(text[at:], t, values)
+		if size == 0 {
+			break
+		}
+		d.events = append(d.events, event.Event{Seq: d.state.Base + d.state.Line + uint64(rows) + 1, Shape: l.shape, Values: values})
+		if r.stamp(l, &d.events[len(d.events)-1]) != nil {
+			d.events = d.events[:len(d.events)-1]
+			break
+		}
+		at += size
+	}
+	if rows > 0 {
+		s.take(at, rows)
+		d.state.Seq = d.state.Base + d.state.Line
+	}
+}
+
+// plainRow fills in the values of the row that text starts with, and returns its length, or 0 if it is not plain.
+func (r *records) plainRow(text string, t *table, values []event.Value) int {
+	const safeDigits = 18
+	at, separator, filled := 0, t.Separator, false
+	for i := range values {
+		start, n := at, int64(0)
+		for ; isDigit(text[at]); at++ {
+			n = n*10 + int64(text[at]-'0')
+		}
+		c := text[at]
+		if length := at - start; (c == separator || c == '\n') && length > 0 && length <= safeDigits && (text[start] != '0' || length == 1) {
+			values[i], filled = event.Int(n), true
+		} else {
+			for ; c != separator && c != '\n'; c = text[at] {
+				at++
+			}
+			cell := text[start:at]
+			var err error
+			if cell != "" && cell[0] > '9' && cell[len(cell)-1] > ' ' && cell[0]|0x20 != 't' && cell[0]|0x20 != 'f' {
+				values[i] = event.Text(cell)
+			} else {
+				cell = trim(cell)
+				r.cells[i] = cell
+				if values[i], err = r.cell(cell, i, guessed); err != nil {
+					return 0
+				}
+			}
+			filled = filled || cell != ""
+		}
+		if at++; (c == '\n') != (i == len(values)-1) {
+			return 0
+		}
+	}
+	if !filled || t.Header != "" && text[0] == t.Header[0] && strings.HasPrefix(text, t.Header) {
+		return 0
+	}
+	return at
+}
