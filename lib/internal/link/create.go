@@ -22,7 +22,10 @@ import (
 func Create(ctx context.Context, dest string, o Options) (io.WriteCloser, error) {
 	if dest == "" || dest == "-" || dest == "/dev/stdout" {
 		widen(os.Stdout)
-		return standardOutput{terminal.Writer(os.Stdout)}, nil
+		return standardStream{terminal.Writer(os.Stdout)}, nil
+	}
+	if dest == "/dev/stderr" { // to open it anew would empty a log
+		return standardStream{terminal.Stderr}, nil
 	}
 	if IsTCP(dest) {
 		conn, err := Dial(ctx, dest, o)
@@ -68,10 +71,10 @@ func createFile(ctx context.Context, path string, o Options) (file *os.File, err
 	return file, openError
 }
 
-// standardOutput stays open, for it is the process's and not the link's.
-type standardOutput struct{ io.Writer }
+// standardStream stays open, for it is the process's and not the link's.
+type standardStream struct{ io.Writer }
 
-func (standardOutput) Close() error { return nil }
+func (standardStream) Close() error { return nil }
 
 // sender is a TCP link used one way. It reads and drops what the peer says,
 // because closing a socket with unread data throws away what is still unsent.
