@@ -25,7 +25,7 @@ const (
 
 // Compile checks the rules of all sources, and returns their plans in order.
 func Compile(sources []Source) (*Set, error) {
-	b := setBuilder{set: &Set{Sources: sources}, fields: map[string]*Field{}, names: map[string]syntax.Position{}, functions: map[string]bool{}}
+	b := setBuilder{set: &Set{Sources: sources}, fields: map[string]*Field{}, names: map[string]syntax.Position{}, functions: map[string]bool{}, orders: map[string]bool{}}
 	digest, size := sha256.New(), 0
 	for _, source := range sources {
 		if size += len(source.Text); size > MaxBytes {
@@ -63,6 +63,7 @@ type setBuilder struct {
 	fields    map[string]*Field
 	names     map[string]syntax.Position
 	functions map[string]bool
+	orders    map[string]bool // the checks of ORDER BY that some rule makes of all events
 }
 
 func (b *setBuilder) add(r *syntax.Rule) error {

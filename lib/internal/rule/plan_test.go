@@ -127,6 +127,22 @@ func TestMatchNumberIsLeftToTheMerger(t *testing.T) {
 	}
 }
 
+func TestOneRuleChecksAnOrder(t *testing.T) {
+	var text string
+	for _, head := range []string{
+		"WHERE x MATCH_RECOGNIZE (PARTITION BY k ORDER BY t", "LET k = x MATCH_RECOGNIZE (PARTITION BY k ORDER BY t",
+		"MATCH_RECOGNIZE (PARTITION BY k ORDER BY t", "MATCH_RECOGNIZE (ORDER BY k, t", "MATCH_RECOGNIZE (PARTITION BY k ORDER BY t DESC",
+		"MATCH_RECOGNIZE (PARTITION BY k ORDER BY t",
+	} {
+		text += head + " PATTERN (a) DEFINE a AS x = 1);"
+	}
+	for i, p := range compile(t, text).Plans {
+		if checks := p.Intake.Order != nil; checks != (i < 5) {
+			t.Errorf("rule %d checks its order: %v", i+1, checks)
+		}
+	}
+}
+
 func TestRulesShareFields(t *testing.T) {
 	set := compile(t, `SEQUENCE (a) WITHIN 1s MEASURES x AS x, y AS y; SEQUENCE (a) WITHIN 1s MEASURES y AS y, PREV(y) AS before`)
 	first, second := set.Plans[0], set.Plans[1]

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/cep/cep/lib/internal/expr"
@@ -60,6 +61,29 @@ func (c *compiler) bindRecognize() {
 			c.plan.Recognize.previous = c.rowBefore(1).Slot
 		}
 	})
+}
+
+// planOrder leaves the check to an earlier rule that makes the same one, so
+// that this rule need not see the events which it has no use for.
+func (c *compiler) planOrder() {
+	if c.order == nil {
+		return
+	}
+	in, plain, check := &c.plan.Intake, c.where == nil, ""
+	for _, s := range slices.Concat(c.keys, c.order) {
+		if plain = plain && (s.field != nil || s.value.Op == expr.OpTime); plain {
+			check += s.key + "\n"
+		}
+	}
+	for i, order := range c.rule.Recognize.OrderBy {
+		in.Order = append(in.Order, Order{order, c.order[i].Index})
+		check += fmt.Sprintln(order.Descending, order.NullsFirst)
+	}
+	if plain && c.orders[check] {
+		in.Order = nil
+	} else if plain {
+		c.orders[check] = true
+	}
 }
 
 func (c *compiler) planRecognize() {

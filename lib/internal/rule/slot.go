@@ -14,6 +14,7 @@ import (
 type slot struct {
 	expr.Slot
 	id     int
+	key    string // the same in any rule, for a field
 	text   string
 	field  *Field
 	value  *expr.Node
@@ -29,7 +30,7 @@ func (s *slot) node() *expr.Node { return &expr.Node{Op: expr.OpSlot, Slot: &s.S
 func (c *compiler) slot(key string, fresh slot) *slot {
 	s := c.slotsByKey[key]
 	if s == nil {
-		s, fresh.id = &fresh, len(c.slots)
+		s, fresh.id, fresh.key = &fresh, len(c.slots), key
 		c.slots, c.slotsByKey[key], c.slotsByPlace[&s.Slot] = append(c.slots, s), s, s
 	}
 	return s
@@ -132,9 +133,7 @@ func (c *compiler) planIntake() {
 	for _, key := range c.keys {
 		p.Keyed, in.Keys = true, append(in.Keys, key.Index)
 	}
-	for i, s := range c.order {
-		in.Order = append(in.Order, Order{c.rule.Recognize.OrderBy[i], s.Index})
-	}
+	c.planOrder()
 	for label, conjuncts := range c.conditions {
 		c.planCheck(1<<label, conjuncts)
 	}
