@@ -59,6 +59,10 @@ func (r *records) number(text string, index int) (event.Value, error) {
 		return event.Int(n), nil
 	}
 	if f, ok := decimal(plain); ok {
+		// Only three digits after a point leave open what it is.
+		if t := r.state.Table; t != nil && t.Marks[index] == unknownMark && plain == text && strings.IndexByte(text, '.') != len(text)-4 {
+			r.state.Table = t.withMark(index, point)
+		}
 		return event.Float(f), nil
 	}
 	return event.Text(text), err

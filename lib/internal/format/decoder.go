@@ -137,6 +137,10 @@ func (d *Decoder) drain() error {
 func (d *Decoder) begin() error {
 	s, o := &d.scanner, d.records.options
 	s.adoptReturns()
+	// Looking through a long line again after every read would take its length squared.
+	if n := len(s.text); n > 2*readSize && n <= MaxRecord && !s.ended && !strings.Contains(s.text[n-readSize:], "\n") {
+		return nil
+	}
 	enough := s.ended || len(s.text) > MaxRecord
 	if strings.TrimLeft(s.text, " \t\r\n"+byteOrderMark) == "" && len(s.text) <= MaxRecord {
 		return nil
@@ -170,7 +174,11 @@ func (d *Decoder) beginTable(enough bool) error {
 	} else if strings.Contains(first, "\x00") {
 		return errors.New("this is no text, and no cep stream; --encoding names an encoding that is not recognised")
 	}
-	t, start, above, err := o.findTable(s.text, enough, d.state.Table)
+	text := s.text
+	if len(text) > MaxRecord {
+		text = text[:strings.LastIndexByte(text, '\n')+1]
+	}
+	t, start, above, err := o.findTable(text, enough, d.state.Table)
 	if t == nil {
 		return err
 	}

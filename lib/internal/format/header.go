@@ -72,11 +72,12 @@ func (o *Options) chooseSample(text string, ended bool) (best sample, header int
 		rank := []int{0, s.agreeing, s.width}
 		if at >= 0 && len(s.rows[at].cells) > 1 {
 			rank[0] = 1
+		} else if at >= 0 && o.separator == 0 && strings.ContainsAny(s.rows[at].text, string(separators)) {
+			at, rank = -1, []int{0, 0, 0}
 		} else if at >= 0 && o.Columns == nil {
 			rank = []int{0, len(s.rows) + 1, 0} // one column, perhaps with decimal commas
 		}
-		// A single column is written with commas, as far as anyone can tell.
-		if order := slices.Compare(rank, bestRank); order > 0 || order == 0 && s.width == 1 {
+		if slices.Compare(rank, bestRank) > 0 {
 			best, bestRank, header, certain = s, rank, at, sure
 		}
 	}
@@ -140,7 +141,7 @@ func (o *Options) namesTime(cells []string) bool {
 func (o *Options) findTable(text string, ended bool, earlier *table) (t *table, start, above int, err error) {
 	s, header, certain := o.chooseSample(text, ended)
 	switch {
-	case len(s.rows) == 0, o.Columns == nil && earlier == nil && !certain && !ended && len(s.rows) < 3:
+	case len(s.rows) == 0, o.Columns == nil && earlier == nil && !certain && !ended && (len(s.rows) < 3 || header < 0 && len(s.rows) < 12):
 		return nil, 0, 0, nil
 	case earlier != nil && !certain && (header < 0 || s.rows[header].text != earlier.Header):
 		return earlier, 0, 0, nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -30,7 +31,7 @@ func newTimeLayout(text string) (*timeLayout, error) {
 		return nil, fmt.Errorf("--time-format %s: give s, ms, us, ns, or a strftime layout such as '%%d/%%m/%%Y %%H:%%M:%%S'", text)
 	}
 	l := &timeLayout{
-		text:     strings.NewReplacer("%%", "%%", "%N", "%f", "%L", "%f", "%-", "%").Replace(text),
+		text:     strings.NewReplacer("%%", "%%", "%N", "%f", "%L", "%f", "%-", "%", "%F", "%Y-%m-%d", "%D", "%m/%d/%y").Replace(text),
 		yearless: !strings.ContainsAny(verbs, "YyGgFDscxv+"),
 		zoned:    strings.ContainsAny(verbs, "zZs+"),
 	}
@@ -64,10 +65,23 @@ func (l *timeLayout) parse(text string, zone *time.Location) (date, error) {
 	if err != nil {
 		return date{}, fmt.Errorf("does not fit --time-format: %w", errors.Unwrap(err))
 	}
+	if l.overflowed(text, t) {
+		return date{}, errNoDay
+	}
 	d := date{month: int(t.Month()), day: t.Day(), nanos: t.Nanosecond() + nanos, zoned: l.zoned}
 	d.hour, d.minute, d.second = t.Clock()
 	if _, d.offset = t.Zone(); !l.yearless {
 		d.year = t.Year()
 	}
 	return d, nil
+}
+
+// overflowed reports whether the library made t of a day past its month's end, such as 31 February.
+func (l *timeLayout) overflowed(text string, t time.Time) bool {
+	if t.Day() > 3 || !strings.Contains(l.text, "%d") {
+		return false
+	}
+	written := t.Day() + t.AddDate(0, 0, -t.Day()).Day()
+	_, err := timefmt.Parse(text, strings.Replace(l.text, "%d", strconv.Itoa(written), 1))
+	return err == nil
 }

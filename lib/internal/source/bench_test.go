@@ -42,10 +42,3 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

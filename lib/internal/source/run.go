@@ -82,6 +82,7 @@ func New(origins []Origin, o Options) (*Run, error) {
 		r.add(origin)
 	}
 	r.header = wire.Header{Zone: o.Zone, Speed: o.Speed, Input: r.identity()}
+	r.header.Finite = o.Speed == 0 && o.Joiners == nil && !slices.ContainsFunc(origins, func(origin Origin) bool { return origin.Next != AtHand })
 	if o.Resume != "" {
 		from, err := checkpoint.Load(o.Resume)
 		if err == nil {
@@ -133,7 +134,7 @@ func (r *Run) Do(ctx context.Context) (err error) {
 
 // emit writes the events that are at hand and due.
 func (r *Run) emit(until int64) error {
-	if first, ok := r.merge.Upcoming(); ok && r.out == nil {
+	if first, ok := r.merge.Upcoming(); ok && r.last.Time == order.Never {
 		// A mark before the first event says where this run began.
 		if err := errors.Join(r.open(), r.mark(first)); err != nil {
 			return err
