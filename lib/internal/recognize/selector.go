@@ -252,3 +252,6 @@ func (s *selector) forgets() bool {
 
 // Memory implements match.Selector.
 func (s *selector) Memory() int64 { return s.bytes }
+
+// Counts says what the measures with MATCH_NUMBER() have lost to NULL since the selector was built.
+func (s *selector) Counts() expr.Counts { return s.env.Counts }
