@@ -7,7 +7,7 @@ import (
 )
 
 // order is how two values compare or, as a set, which outcomes an operator accepts.
-type order uint8
+type order uint
 
 const (
 	unordered order = 0
@@ -25,12 +25,14 @@ func (o order) mirrored() order { return o&equal | o&less<<2 | o&greater>>2 }
 
 // orderOf must not be given NaN.
 func orderOf[T int64 | float64 | string](a, b T) order {
-	if a < b {
-		return less
-	} else if a == b {
-		return equal
+	o := greater // in this form it needs no jump, which data would mispredict
+	if a == b {
+		o = equal
 	}
-	return greater
+	if a < b {
+		o = less
+	}
+	return o
 }
 
 // compare applies a comparison operator.

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/cep/cep/lib/event"
@@ -50,6 +51,24 @@ func TestKeysAgreeWithEquality(t *testing.T) {
 	}
 	if index.Len() != 0 {
 		t.Errorf("%d keys are left", index.Len())
+	}
+}
+
+func TestIndexAgainstMap(t *testing.T) {
+	r, want := rand.New(rand.NewPCG(1, 0)), map[Key]int{}
+	var index Index[int]
+	for step := range 50_000 {
+		key := KeyOf(event.Int(r.Int64N(int64(3 + step/100))))
+		if got := index.Get(key); got != want[key] || index.Len() != len(want) {
+			t.Fatalf("step %d: got %d of %d keys, want %d of %d", step, got, index.Len(), want[key], len(want))
+		}
+		if r.IntN(2) == 0 {
+			index.Put(key, step)
+			want[key] = step
+		} else {
+			index.Delete(key)
+			delete(want, key)
+		}
 	}
 }
 

@@ -171,4 +171,5 @@ func (c *compiler) compile() {
 		c.planRecognize()
 	}
 	c.planGuards()
+	c.planSieve()
 }

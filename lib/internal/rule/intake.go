@@ -35,6 +35,12 @@ type Intake struct {
 	Guards  []Guard
 	Guarded Guarded
 
+	// Sieve, if there is one, stops events that have no use and add to no count: those that pass no mesh.
+	Sieve []Mesh
+
+	// Breaks says that no window goes on past a row whose Holds is zero.
+	Breaks bool
+
 	Notes Notes
 }
 
@@ -78,6 +84,15 @@ type Check struct {
 type Guard struct {
 	Field  *Field
 	Values []event.Value
+}
+
+// Mesh lets an event pass if its field is of another kind than Constant, or is
+// that text, or is an integer from Low to High. For a Key, it does so if the field is NULL.
+type Mesh struct {
+	Field     *Field
+	Key       bool
+	Constant  event.Value
+	Low, High int64
 }
 
 // Guarded says what follows for an event that meets none of a rule's guards.

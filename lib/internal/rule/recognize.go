@@ -98,6 +98,7 @@ func (c *compiler) planRecognize() {
 	var empty bool
 	p.Intake.Opens, empty = r.first(r.Pattern)
 	p.Intake.OpensEach = empty || r.Rows == syntax.AllRowsWithUnmatched
+	p.Intake.Breaks = !p.Intake.OpensEach && p.Intake.Always == 0 && r.Reads.Next == 0 && r.Measures.Next == 0
 }
 
 // first returns the variables that can take the first row of p, and whether p can take none.

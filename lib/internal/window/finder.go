@@ -34,6 +34,7 @@ type Finder struct {
 	trackers []*tracker
 	fields   *fields
 	dispatch *dispatch // or nil
+	sieve    []mesh    // or nil
 	openFrom uint64
 	doubts   []string
 
@@ -51,7 +52,8 @@ func NewFinder(rules *rule.Set, o Options) (*Finder, error) {
 	if err := checkHeader(rules.Fields, o.Fields); err != nil {
 		return nil, err
 	}
-	f := &Finder{fields: newFields(rules.Fields), openFrom: o.OpenFrom, doubts: rules.Warnings}
+	f := &Finder{fields: newFields(rules.Fields), openFrom: o.OpenFrom, doubts: rules.Warnings, sieve: newSieve(rules.Plans)}
+	f.uses = make([]Use, 0, len(rules.Plans))
 	for i, plan := range rules.Plans {
 		f.trackers = append(f.trackers, newTracker(f, i, plan, o.Zone))
 	}
@@ -85,6 +87,11 @@ func (f *Finder) Offer(e *event.Event) (uses []Use, err error) {
 		f.nullKeys++
 	}
 	return f.uses, err
+}
+
+func (f *Finder) nextUse() *Use {
+	f.uses = f.uses[:len(f.uses)+1]
+	return &f.uses[len(f.uses)-1]
 }
 
 // lookAt shows an event from before OpenFrom to the rules that look back.

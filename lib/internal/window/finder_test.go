@@ -3,6 +3,7 @@ package window
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 	"testing"
@@ -163,7 +164,7 @@ func TestOneTimeKeysLeaveNothing(t *testing.T) {
 }
 
 func TestEndlessWindowsLastUntilEnded(t *testing.T) {
-	f := find(t, "MATCH_RECOGNIZE (PATTERN (a b+) DEFINE a AS v = 1)", Options{})
+	f := find(t, "MATCH_RECOGNIZE (PATTERN (a b+) DEFINE a AS v = 1, b AS v = 0)", Options{})
 	sent := func(seq int, line string) bool { return len(offer(t, f, parse(seq, line))) == 1 }
 	if sent(1, "v=0") || !sent(2, "v=1") || !sent(3, "v=1") {
 		t.Fatal("windows do not open at v = 1")
@@ -174,14 +175,17 @@ func TestEndlessWindowsLastUntilEnded(t *testing.T) {
 	if f.Ended(0, 0, 3); sent(5, "v=0") {
 		t.Error("a row was sent with no window open")
 	}
+	if !sent(6, "v=1") || !sent(7, "v=2") || sent(8, "v=0") {
+		t.Error("a row that no variable takes is not the last of its windows")
+	}
 }
 
 func ticks(count int) []event.Event {
 	shape, events := &event.Shape{Names: []string{"ts", "symbol", "price", "volume"}}, make([]event.Event, count)
+	r := rand.New(rand.NewPCG(1, 0))
 	for i := range events {
-		mixed := int64(i) * 7919
 		events[i] = event.Event{Shape: shape, Values: []event.Value{
-			{}, event.Text(fmt.Sprintf("S%02d", mixed%101)), event.Int(mixed % 977), event.Int(1 + mixed%1000),
+			{}, event.Text(fmt.Sprintf("S%02d", r.IntN(100))), event.Int(r.Int64N(1000)), event.Int(1 + r.Int64N(1000)),
 		}}
 	}
 	return events
@@ -204,14 +208,19 @@ func BenchmarkOffer(b *testing.B) {
 		{"200 kinds", kinds(200)},
 	} {
 		b.Run(test[0], func(b *testing.B) {
-			f, events := find(b, test[1], Options{}), ticks(1024)
-			for i := int64(1); b.Loop(); i++ {
-				e := &events[i%1024]
-				e.Seq, e.Time, e.Values[0] = uint64(i), i*1e6, event.Int(i)
-				if _, err := f.Offer(e); err != nil {
-					b.Fatal(err)
+			f, events, seq := find(b, test[1], Options{}), ticks(1<<13), int64(0)
+			for b.Loop() {
+				for i := range events {
+					seq++
+					events[i].Seq, events[i].Time, events[i].Values[0] = uint64(seq), seq*1e6, event.Int(seq)
+				}
+				for i := f.Skip(events); i < len(events); i += 1 + f.Skip(events[i+1:]) {
+					if _, err := f.Offer(&events[i]); err != nil {
+						b.Fatal(err)
+					}
 				}
 			}
+			b.ReportMetric(float64(b.Elapsed())/float64(seq), "ns/event")
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -68,14 +69,14 @@ func (t *tracker) checkOrder(p *partition) error {
 	}
 	for i := range t.in.Order {
 		order := &t.in.Order[i]
-		v := t.row.Values[order.Slot]
+		before, now := &p.order[i], &t.row.Values[order.Slot]
 		if !decided {
-			step := direction(&order.Order, p.order[i], v)
+			step := direction(&order.Order, before, now)
 			if decided = step != 0; step > 0 {
-				return t.disorder(order, p.order[i], v)
+				return t.disorder(order, *before, *now)
 			}
 		}
-		if gained := keep(&p.order[i], v); gained != 0 {
+		if gained := keep(before, *now); gained != 0 {
 			t.charge(p, gained)
 		}
 	}
@@ -83,16 +84,18 @@ func (t *tracker) checkOrder(p *partition) error {
 }
 
 // direction is negative if the order has a before b, and positive if after.
-func direction(order *syntax.Order, a, b event.Value) int {
+func direction(order *syntax.Order, a, b *event.Value) int {
 	switch {
+	case a.Kind() == event.KindInt && b.Kind() == event.KindInt && !order.Descending:
+		return cmp.Compare(a.Int(), b.Int())
 	case a.IsNull() != b.IsNull() && a.IsNull() == order.NullsFirst:
 		return -1
 	case a.IsNull() != b.IsNull():
 		return 1
 	case order.Descending:
-		return expr.Compare(b, a)
+		return expr.Compare(*b, *a)
 	}
-	return expr.Compare(a, b)
+	return expr.Compare(*a, *b)
 }
 
 func (t *tracker) disorder(order *rule.Order, before, now event.Value) error {

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"math"
 	"time"
 
 	"github.com/cep/cep/lib/event"
@@ -53,9 +54,11 @@ func (t *tracker) offer(e *event.Event) (err error) {
 	}
 	holds := t.in.Always
 	for _, check := range t.in.Checks {
-		if check.Holds(&t.env) {
-			holds |= check.Bit
+		var bit uint64
+		if check.Holds(&t.env) { // in this form it needs no jump, which data would mispredict
+			bit = check.Bit
 		}
+		holds |= bit
 	}
 	if holds != 0 || t.plan.EveryRow {
 		t.row.Holds = holds
@@ -88,8 +91,9 @@ func (t *tracker) admit(e *event.Event) bool {
 
 func (t *tracker) fill(e *event.Event, loads []load, lets []rule.Let) {
 	fields, values := t.finder.fields, t.row.Values
+	columns := fields.now.columns
 	for _, l := range loads {
-		if at := fields.now.columns[l.field]; at >= 0 {
+		if at := columns[l.field]; at >= 0 {
 			values[l.slot] = e.Values[at]
 		} else {
 			values[l.slot] = fields.reach(e, l.field)
@@ -133,18 +137,22 @@ func (t *tracker) use(e *event.Event, p *partition) *partition {
 	if opens {
 		t.open(p)
 	}
-	var closes []uint64
+	u := t.finder.nextUse() // filled in place, since copying a fresh struct stalls the processor
+	u.Rule, u.Partition, u.Opens, u.Closes = t.index, p.id, opens, nil
+	u.Row.Seq, u.Row.Time, u.Row.Holds, u.Row.Values = e.Seq, e.Time, t.row.Holds, t.row.Values[:t.plan.Sent]
 	if t.closer != nil {
-		closes = t.closer.offer(p, opens)
+		u.Closes = t.closer.offer(p, opens)
+	} else if t.row.Holds == 0 && t.in.Breaks { // the matcher ends every window here, and needs no more rows
+		p.opener, p.deadline = 0, math.MinInt64
 	}
-	row := expr.Row{Seq: e.Seq, Time: e.Time, Holds: t.row.Holds, Values: t.row.Values[:t.plan.Sent]}
-	t.finder.uses = append(t.finder.uses, Use{Rule: t.index, Partition: p.id, Opens: opens, Row: row, Closes: closes})
 	return p
 }
 
 // complete fills the slots that only the matcher reads.
 func (t *tracker) complete(e *event.Event) {
-	t.fill(e, t.send, nil)
+	if t.send != nil {
+		t.fill(e, t.send, nil)
+	}
 	if t.in.Spelling >= 0 {
 		t.row.Values[t.in.Spelling] = t.spelling.of(e, t.finder.fields.now)
 	}

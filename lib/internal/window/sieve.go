@@ -1,0 +1,80 @@
+package window
+
+import (
+	"slices"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/rule"
+)
+
+// maxMeshes is where sieving no longer beats the dispatch.
+const maxMeshes = 12
+
+// mesh is a rule.Mesh, and its column in the shape that was last sieved.
+type mesh struct {
+	rule.Mesh
+	column int32
+}
+
+// newSieve joins the sieves of all rules, or returns nil if one has none.
+func newSieve(plans []*rule.Plan) (sieve []mesh) {
+	for _, plan := range plans {
+		for _, m := range plan.Intake.Sieve {
+			if !slices.Contains(sieve, mesh{Mesh: m}) {
+				sieve = append(sieve, mesh{Mesh: m})
+			}
+		}
+		if plan.Intake.Sieve == nil || len(sieve) > maxMeshes {
+			return nil
+		}
+	}
+	return sieve
+}
+
+// Skip takes the place of Offer for as many leading events as plainly have no
+// use, and returns their number, which may always be 0. It changes no outcome.
+func (f *Finder) Skip(events []event.Event) int {
+	if f.sieve == nil {
+		return 0
+	}
+	return f.skip(events)
+}
+
+func (f *Finder) skip(events []event.Event) (count int) {
+	b := f.fields.now
+	if b.shape == nil || len(b.unseen) > 0 {
+		return 0
+	}
+	for i := range f.sieve {
+		m := &f.sieve[i]
+		if m.column = b.columns[m.Field.Index]; m.column < 0 {
+			return 0
+		}
+	}
+	for count < len(events) && events[count].Shape == b.shape && stops(f.sieve, events[count].Values) {
+		count++
+	}
+	f.unswept += count
+	return count
+}
+
+func stops(sieve []mesh, values []event.Value) bool {
+	for i := range sieve {
+		m := &sieve[i]
+		switch v := &values[m.column]; {
+		case m.Key:
+			if v.IsNull() {
+				return false
+			}
+		case v.Kind() != m.Constant.Kind():
+			return false
+		case v.Kind() == event.KindInt:
+			if uint64(v.Int()-m.Low) <= uint64(m.High-m.Low) {
+				return false
+			}
+		case v.Text() == m.Constant.Text():
+			return false
+		}
+	}
+	return true
+}
