@@ -59,11 +59,12 @@ func (m *matcher) Offer(id uint32, row *expr.Row, opens bool) {
 		if !opens {
 			return
 		}
-		p = m.newPartition(id)
+		p = m.newPartition(id, row.Time)
 	}
 	m.bytes -= p.bytes
 	m.at, m.now = row.Point(), max(m.now, row.Time)
-	p.add(row, opens)
+	p.add(row, opens, !opens && (m.plan.Intake.OpensEach || row.Holds&m.plan.Intake.Opens != 0))
+	m.foresee(p)
 	if p.end-p.stepped > m.form.Reads.Next {
 		m.step(p)
 	}
@@ -85,11 +86,13 @@ func (m *matcher) partition(id uint32) *partition {
 
 const partitionBytes = int64(unsafe.Sizeof(partition{}))
 
-func (m *matcher) newPartition(id uint32) *partition {
+func (m *matcher) newPartition(id uint32, now int64) *partition {
 	if more := int(id) + 1 - len(m.slots); more > 0 {
 		m.slots = append(m.slots, make([]slot, more)...)
 	}
 	p := m.sparePartitions.get()
+	p.pending = true
+	m.mayHide(p, now)
 	m.slots[id].partition = p
 	m.live++
 	m.bytes += partitionBytes + p.bytes
@@ -158,10 +161,12 @@ func (m *matcher) Drop(id uint32, opener uint64) {
 	}
 	m.bytes -= p.bytes
 	c := p.at(i)
-	if c.open = false; c.run != nil {
+	if c.run != nil {
 		m.retire(p, c.run)
 		c.run = nil
 	}
+	c.foreign = c.foreign || c.open
+	m.close(p, c)
 	m.tidy(id, p)
 }
 

@@ -17,6 +17,7 @@ type cell struct {
 	run       *run // from when the row is stepped until the window is settled
 	open      bool // the window can still emit
 	announced bool // the selector knows that it is open
+	prospect
 }
 
 // partition holds the rows from its oldest open window on. It exists only while it has one.
@@ -26,6 +27,8 @@ type partition struct {
 	// first <= unexpired, stepped <= end. A row is stepped, that is given to
 	// the runs, when the rows that NEXT in a condition can see have come.
 	first, unexpired, stepped, end place
+
+	foresight
 
 	runs    []*run    // those that have not joined another, oldest first
 	waiting []history // matches whose measures need rows that have not come
@@ -43,13 +46,14 @@ func (p *partition) find(seq uint64) place {
 }
 
 // add keeps a copy of row.
-func (p *partition) add(row *expr.Row, opens bool) {
+func (p *partition) add(row *expr.Row, opens, foreign bool) {
 	if p.end-p.first == len(p.ring) {
 		p.resize(max(2*len(p.ring), smallestRing), len(row.Values))
 	}
 	c := p.at(p.end)
 	p.end++
 	c.Seq, c.Time, c.Holds, c.open, c.announced = row.Seq, row.Time, row.Holds, opens, false
+	c.landing, c.foreign, c.ruledOut, c.resume, p.pending = p.pending, foreign, false, p.end, false
 	for i := range c.Values {
 		p.bytes += int64(len(row.Values[i].Text()) - len(c.Values[i].Text()))
 		expr.Keep(&c.Values[i], row.Values[i])

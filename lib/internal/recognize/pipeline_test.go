@@ -77,8 +77,11 @@ func deal(t testing.TB, rules *rule.Set, events []event.Event, n int, decoys boo
 		instances[i] = newInstance(rules)
 	}
 	owned := map[claim]bool{}
+	owner, stay := 0, 1+random.IntN(2)*random.IntN(20) // foresight needs an owner that stays for a while
 	for e, found := range uses(t, rules, events) {
-		owner := random.IntN(n)
+		if random.IntN(stay) == 0 {
+			owner = random.IntN(n)
+		}
 		for i, in := range instances {
 			for _, m := range in.matchers {
 				m.Advance(events[e].Time)
@@ -104,6 +107,10 @@ func deal(t testing.TB, rules *rule.Set, events []event.Event, n int, decoys boo
 		}
 		all = append(all, slices.DeleteFunc(in.results, func(r match.Result) bool { return !owned[claim{i, r.Rule, r.Opener}] })...)
 	}
+	return sorted(all)
+}
+
+func sorted(all []match.Result) []match.Result {
 	slices.SortFunc(all, func(a, b match.Result) int {
 		if a.Before(&b.Key) {
 			return -1

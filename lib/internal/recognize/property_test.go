@@ -2,12 +2,13 @@ package recognize
 
 import (
 	"flag"
+	"fmt"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/cep/cep/lib/internal/match"
 	"github.com/cep/cep/lib/internal/naive"
 )
 
@@ -22,14 +23,51 @@ func TestAgreesWithTheNaiveMatcher(t *testing.T) {
 			want = append(want, m.String())
 		}
 
-		alone := deal(t, rules, c.Events, 1, false, random)
-		got, err := merge(rules, alone, c.Events[len(c.Events)-1].Time, func() bool { return seed%2 == 0 && random.IntN(3) == 0 })
-		if err != nil || !slices.Equal(got, want) {
-			t.Fatalf("seed %d: error %v\n%v\ngot:\n%s\nwant:\n%s", seed, err, c, strings.Join(got, "\n"), strings.Join(want, "\n"))
+		restart := func() bool { return seed%2 == 0 && random.IntN(3) == 0 }
+		for _, instances := range []int{1, 2 + random.IntN(2)} {
+			results := deal(t, rules, c.Events, instances, seed%3 > 0, random)
+			got, err := merge(rules, results, c.Events[len(c.Events)-1].Time, restart)
+			if err != nil || !slices.Equal(got, want) || t.Failed() {
+				t.Fatalf("seed %d, %d instances: error %v\n%v\ngot:\n%s\nwant:\n%s", seed, instances, err, c, strings.Join(got, "\n"), strings.Join(want, "\n"))
+			}
 		}
-		// Not only the matches: every result must be the same, so that a replay's duplicates can be told.
-		if spread := deal(t, rules, c.Events, 2+random.IntN(2), seed%3 > 0, random); !reflect.DeepEqual(spread, alone) || t.Failed() {
-			t.Fatalf("seed %d: results depend on where windows run\n%v\nspread: %v\nalone:  %v", seed, c, spread, alone)
+	}
+}
+
+// The random cases are too short for much foresight. Here, a matcher for each window has none.
+func TestForesightSavesResultsAndChangesNoMatch(t *testing.T) {
+	for seed := range *seeds / 25 {
+		random := rand.New(rand.NewPCG(seed, 1))
+		events := series(300, func(int) (string, int) { return "x", random.IntN(6) })
+		rules := compileRules(t, fmt.Sprintf(`MATCH_RECOGNIZE (MEASURES FIRST(id) AS a, COUNT(*) AS n %s
+			PATTERN (top down+ up+ stop?) WITHIN %ds DEFINE top AS v != %d, down AS v < PREV(v), up AS v >= PREV(v))`,
+			[]string{"", "AFTER MATCH SKIP TO LAST up", "ALL ROWS PER MATCH WITH UNMATCHED ROWS"}[seed%3], 3+random.IntN(8), random.IntN(12)))
+
+		var blind []match.Result
+		all := uses(t, rules, events)
+		for opener := range events {
+			in := newInstance(rules)
+			for i := opener; i < len(events) && (i == opener || !in.matchers[0].Idle()); i++ {
+				in.matchers[0].Advance(events[i].Time)
+				for _, use := range all[i] {
+					in.matchers[0].Offer(use.Partition, &use.Row, use.Opens && i == opener)
+				}
+			}
+			in.matchers[0].End(false)
+			blind = append(blind, in.results...)
+		}
+		want, err := merge(rules, sorted(blind), events[299].Time, never)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for instances := 1; instances <= 3; instances++ {
+			results := deal(t, rules, events, instances, seed%2 == 0, random)
+			if got, err := merge(rules, results, events[299].Time, never); err != nil || !slices.Equal(got, want) {
+				t.Fatalf("seed %d, %d instances: error %v\ngot  %v\nwant %v", seed, instances, err, got, want)
+			}
+			if instances == 1 && seed%3 == 0 && len(results) >= len(blind) {
+				t.Errorf("seed %d: %d results, and %d without foresight", seed, len(results), len(blind))
+			}
 		}
 	}
 }

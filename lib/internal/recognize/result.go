@@ -13,7 +13,7 @@ import (
 // A window that ends soon sends only its match, or nothing. One that is still
 // open when a later window could first have a result says so, and then always
 // sends its outcome. That depends on its own rows alone, so it is the same
-// wherever the window runs.
+// wherever the window runs, until foresight finds that the selector has skipped it.
 type kind uint8
 
 const (

@@ -26,11 +26,14 @@ func (m *matcher) settleAll(p *partition, r *run) {
 // settle gives r's window the best match that it has, or none.
 func (m *matcher) settle(p *partition, r *run) {
 	c := p.at(r.start)
-	c.run = nil
+	if c.run = nil; c.ruledOut {
+		c.open = false
+		return
+	}
 	h, found := m.tracer.trace(r)
 	switch {
 	case !found:
-		m.reportFailure(c)
+		m.reportFailure(p, c)
 	case m.measurable(p, h):
 		m.reportMatch(p, h)
 	default:
@@ -38,6 +41,12 @@ func (m *matcher) settle(p *partition, r *run) {
 		p.waiting = append(p.waiting, h)
 		p.bytes += h.bytes()
 	}
+}
+
+// close marks a window as one that will not emit again.
+func (m *matcher) close(p *partition, c *cell) {
+	c.open = false
+	m.foresee(p)
 }
 
 // retire ends r's own window, and releases the runs that nothing else needs. A root stays until the next row.
@@ -91,14 +100,14 @@ func (m *matcher) reportWaiting(p *partition) {
 
 // announce tells the selector, once, to hold back later windows for this one.
 func (m *matcher) announce(c *cell) {
-	if c.open && !c.announced {
+	if c.open && !c.announced && !c.ruledOut {
 		c.announced = true
 		m.send(c, m.plan.AppendKey(m.head(kindOpen, 0), &c.Row))
 	}
 }
 
-func (m *matcher) reportFailure(c *cell) {
-	c.open = false
+func (m *matcher) reportFailure(p *partition, c *cell) {
+	m.close(p, c)
 	if m.form.Rows == syntax.AllRowsWithUnmatched {
 		m.send(c, m.plan.AppendUnmatched(m.head(kindUnmatched, 0), &c.Row))
 	} else if c.announced {
@@ -108,10 +117,12 @@ func (m *matcher) reportFailure(c *cell) {
 
 func (m *matcher) reportMatch(p *partition, h history) {
 	c := p.at(h.start)
-	c.open = false
 	m.whole = view{h, p}
 	m.env.History, m.env.Final, m.env.Partition = &m.whole, nil, &m.whole
-	kind, skip := m.skip(c)
+	kind, resume := m.resume()
+	skip := p.at(resume-1).Seq - c.Seq
+	c.resume = resume
+	m.close(p, c)
 	switch empty := h.start == h.end; {
 	case kind != kindMatched:
 	case m.form.Rows == syntax.OneRow || empty && m.form.Rows != syntax.AllRowsOmitEmpty:
@@ -123,25 +134,26 @@ func (m *matcher) reportMatch(p *partition, h history) {
 	m.send(c, m.plan.AppendKey(m.head(kind, skip), &c.Row))
 }
 
-// skip says how far past the opener's Seq the match in m.whole skips windows, or why it cannot.
-func (m *matcher) skip(opener *cell) (kind, uint64) {
+// resume says where the walk goes on after the match in m.whole, or why it cannot.
+func (m *matcher) resume() (kind, place) {
+	v, next := &m.whole, m.whole.start+1
 	var target expr.Taken
 	switch kind := m.form.Skip.Kind; {
-	case m.whole.start == m.whole.end || kind == syntax.SkipToNextRow:
-		return kindMatched, 0
+	case v.start == v.end || kind == syntax.SkipToNextRow:
+		return kindMatched, next
 	case kind == syntax.SkipPastLastRow:
-		return kindMatched, m.whole.rows.at(m.whole.end-1).Seq - opener.Seq
+		return kindMatched, v.end
 	case kind == syntax.SkipToFirst:
-		target = m.whole.First(m.form.SkipTarget, 0)
+		target = v.First(m.form.SkipTarget, 0)
 	default:
-		target = m.whole.Last(m.form.SkipTarget, 0)
+		target = v.Last(m.form.SkipTarget, 0)
 	}
 	if target.Row == nil {
-		return kindTargetMissing, 0
-	} else if target.Row.Seq == opener.Seq {
-		return kindTargetFirst, 0
+		return kindTargetMissing, next
+	} else if at := v.rows.find(target.Row.Seq); at > v.start {
+		return kindMatched, at
 	}
-	return kindMatched, target.Row.Seq - 1 - opener.Seq
+	return kindTargetFirst, next
 }
 
 // reportRows sends each row of a match as a result of its own, so that none outgrows a frame.
