@@ -86,13 +86,13 @@ type Guard struct {
 	Values []event.Value
 }
 
-// Mesh lets an event pass if its field is of another kind than Constant, or is
-// that text, or is an integer from Low to High. For a Key, it does so if the field is NULL.
+// Mesh tests one field. A key's lets an event pass if that is NULL. Any other
+// does so if it is not of the Kind, is the text Text, or is an integer in a tail.
 type Mesh struct {
-	Field     *Field
-	Key       bool
-	Constant  event.Value
-	Low, High int64
+	Field      *Field
+	Kind       event.Kind // KindNull for a key
+	Text       string
+	UpTo, From int64 // the tails, which include these
 }
 
 // Guarded says what follows for an event that meets none of a rule's guards.

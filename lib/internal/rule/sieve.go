@@ -33,7 +33,7 @@ func (c *compiler) planSieve() {
 		}
 	}
 	for _, key := range c.keys {
-		sieve = append(sieve, Mesh{Field: key.field, Key: true})
+		sieve = append(sieve, Mesh{Field: key.field})
 	}
 	in.Sieve = sieve
 }
@@ -43,17 +43,14 @@ func (c *compiler) meshes(n *expr.Node) []Mesh {
 	if n.Op != expr.OpApply || len(n.Args) != 2 || n.Args[0].Op != expr.OpSlot || n.Args[1].Op != expr.OpConstant {
 		return nil
 	}
-	m := Mesh{Field: c.slotsByPlace[n.Args[0].Slot].field, Constant: n.Args[1].Value, Low: math.MinInt64, High: math.MaxInt64}
-	switch kind, limit := m.Constant.Kind(), m.Constant.Int(); {
-	case kind == event.KindText && n.Is("="):
-	case kind != event.KindInt:
-		return nil
-	case n.Is("="):
-		m.Low, m.High = limit, limit
-	case n.Is("<") || n.Is("<="):
-		m.High = limit
-	case n.Is(">") || n.Is(">="):
-		m.Low = limit
+	limit := n.Args[1].Value
+	m := Mesh{Field: c.slotsByPlace[n.Args[0].Slot].field, Kind: limit.Kind(), Text: limit.Text(), UpTo: math.MinInt64, From: math.MaxInt64}
+	switch {
+	case m.Kind == event.KindText && n.Is("="):
+	case m.Kind == event.KindInt && (n.Is("<") || n.Is("<=")):
+		m.UpTo = limit.Int()
+	case m.Kind == event.KindInt && (n.Is(">") || n.Is(">=")):
+		m.From = limit.Int()
 	default:
 		return nil
 	}

@@ -126,7 +126,7 @@ func TestDispatchChangesNoUse(t *testing.T) {
 
 func TestSkipChangesNothing(t *testing.T) {
 	for _, text := range []string{
-		"PARTITION BY k SEQUENCE (a, b) DEFINE a AS c > 3 AND 1 / v > 0, b AS c <= 0 AND v > a.v UNTIL v = 3 WITHIN 9s",
+		"PARTITION BY k SEQUENCE (a, b) DEFINE a AS c > 3 AND 1 / v > 0, b AS c <= 0 AND v > a.v UNTIL v >= 3 WITHIN 9s",
 		"WHERE k = 'a-long-key-1' AND 1 / v > 0 SEQUENCE (a, ADJACENT b) DEFINE a AS v > PREV(v) WITHIN 9s; SEQUENCE (a) DEFINE a AS c >= 4 WITHIN 1s",
 	} {
 		events, shape := stream(rand.New(rand.NewPCG(1, 0)), 500), &event.Shape{Names: []string{"k", "c", "v"}}

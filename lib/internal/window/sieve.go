@@ -20,8 +20,11 @@ type mesh struct {
 func newSieve(plans []*rule.Plan) (sieve []mesh) {
 	for _, plan := range plans {
 		for _, m := range plan.Intake.Sieve {
-			if !slices.Contains(sieve, mesh{Mesh: m}) {
+			i := slices.IndexFunc(sieve, func(have mesh) bool { return have.Field == m.Field && have.Kind == m.Kind && have.Text == m.Text })
+			if i < 0 {
 				sieve = append(sieve, mesh{Mesh: m})
+			} else {
+				sieve[i].UpTo, sieve[i].From = max(sieve[i].UpTo, m.UpTo), min(sieve[i].From, m.From)
 			}
 		}
 		if plan.Intake.Sieve == nil || len(sieve) > maxMeshes {
@@ -34,7 +37,7 @@ func newSieve(plans []*rule.Plan) (sieve []mesh) {
 // Skip takes the place of Offer for as many leading events as plainly have no
 // use, and returns their number, which may always be 0. It changes no outcome.
 func (f *Finder) Skip(events []event.Event) int {
-	if f.sieve == nil {
+	if f.sieve == nil { // apart from the rest, so that it is inlined
 		return 0
 	}
 	return f.skip(events)
@@ -62,17 +65,17 @@ func stops(sieve []mesh, values []event.Value) bool {
 	for i := range sieve {
 		m := &sieve[i]
 		switch v := &values[m.column]; {
-		case m.Key:
+		case m.Kind == event.KindNull:
 			if v.IsNull() {
 				return false
 			}
-		case v.Kind() != m.Constant.Kind():
+		case v.Kind() != m.Kind:
 			return false
 		case v.Kind() == event.KindInt:
-			if uint64(v.Int()-m.Low) <= uint64(m.High-m.Low) {
+			if v.Int() <= m.UpTo || v.Int() >= m.From {
 				return false
 			}
-		case v.Text() == m.Constant.Text():
+		case v.Text() == m.Text:
 			return false
 		}
 	}
