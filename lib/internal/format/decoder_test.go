@@ -183,7 +183,8 @@ var readings = []struct {
 	{"an array that is cut off", noTime, "[{\"a\":\"]}\"},\n5,\n{\"a\":2}", "{\"a\":\"]}\"}\nskip in:2: the record is a JSON number\n{\"a\":2}\nskip in:3: the JSON array is never closed"},
 	{"64 deep", noTime, `{"a":` + strings.Repeat("[", 63) + strings.Repeat("]", 63) + "}", `{"a":[[[`},
 	{"65 deep", noTime, `{"a":` + strings.Repeat("[", 64) + strings.Repeat("]", 64) + "}", "skip in:1: the JSON is nested more than 64 deep"},
-	{"very deep", noTime, `{"a":` + strings.Repeat("[", 100_000), "skip in:1: the JSON is nested more than 64 deep"},
+	{"too many values", noTime, `{"a":[` + strings.Repeat("1,", maxJSONValues) + "1]}", "skip in:1: the JSON holds more than"},
+	{"very deep", noTime, `{"a":` + strings.Repeat("[", 1_000_000), "skip in:1: the JSON is nested more than 64 deep"},
 
 	{"logfmt", noTime, "a=1 msg=\"x \\\"y\\\"\\n\" ok e=\nplain words\na=\"x\n", `{"a":1,"msg":"x \"y\"\n","ok":true,"e":null}` + "\nskip in:2: not logfmt\nskip in:3: field \"a\": a quote"},
 	{"syslog in a file, over New Year", Flags{}, "Dec 31 23:59:59 h sshd[12]: a: b\nJan  1 00:00:00 h kernel: 5\nDec 31 23:59:58 h last message repeated\nnoise\n",

@@ -14,7 +14,7 @@ import (
 )
 
 // maxJSONValues bounds the parser's tree, which takes some 100 bytes a value.
-const maxJSONValues = 1 << 19
+const maxJSONValues = 1 << 18
 
 var errDeep = fmt.Errorf("the JSON is nested more than %d deep", pack.MaxDepth)
 
@@ -38,8 +38,10 @@ func (j *JSON) Value(text string) (event.Value, error) {
 }
 
 func (j *JSON) parse(text string) (*fastjson.Value, error) {
-	if len(text) > maxJSONValues && countJSONValues(text) > maxJSONValues {
-		return nil, fmt.Errorf("the JSON holds more than %d values", maxJSONValues)
+	if len(text) > maxJSONValues {
+		if err := checkJSONSize(text); err != nil {
+			return nil, err
+		}
 	}
 	tree, err := j.parser.Parse(text)
 	if err == nil {
@@ -56,14 +58,26 @@ func (j *JSON) parse(text string) (*fastjson.Value, error) {
 	return nil, fmt.Errorf("bad JSON: %.80s", cause)
 }
 
-func countJSONValues(text string) (count int) {
+func checkJSONSize(text string) error {
 	var scan quoteScanner
+	values, depth := 0, 0
 	for i := range len(text) {
-		if c := text[i]; scan.outside(c) && (c == ',' || c == '[' || c == '{') {
-			count++
+		switch c := text[i]; {
+		case !scan.outside(c):
+		case c == ',':
+			values++
+		case c == '[' || c == '{':
+			values, depth = values+1, depth+1
+		case c == ']' || c == '}':
+			depth--
+		}
+		if depth > pack.MaxDepth {
+			return errDeep
+		} else if values > maxJSONValues {
+			return fmt.Errorf("the JSON holds more than %d values", maxJSONValues)
 		}
 	}
-	return count
+	return nil
 }
 
 // quoteScanner tells structure from quoted strings with backslash escapes, a byte at a time.

@@ -159,6 +159,9 @@ func timeFields(names []string) (best []string) {
 
 // timeFit says how surely a name is that of the event's time, from 0 for not at all.
 func timeFit(name string) int {
+	if len(name) > 100 { // a cell of data, which may be huge
+		return 0
+	}
 	lower := strings.ToLower(name)
 	switch strings.Map(dropPunctuation, lower) {
 	case "time", "timestamp", "ts", "t", "datetime", "dt", "date", "eventtime":

@@ -16,7 +16,7 @@ import (
 
 const (
 	markEvents = 8192                  // between marks, while events flow
-	markPeriod = 50 * time.Millisecond // between marks, while time passes without events
+	markPeriod = 50 * time.Millisecond // between marks, in a paced run
 )
 
 // Options say how inputs become one stream.

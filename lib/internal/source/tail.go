@@ -12,11 +12,12 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/fsnotify/fsnotify"
 )
 
-// pollPeriod is between looks at a followed file that has stopped growing.
-// Looking works on every file system, where being told does not.
-const pollPeriod = 25 * time.Millisecond
+// The system tells when a followed file is written, but not on every file
+// system, nor when another takes its name. So it is looked at this often as well.
+const pollPeriod = 200 * time.Millisecond
 
 // A followed file is known by so many of its first bytes, and of the last that were read.
 const (
@@ -39,6 +40,8 @@ type tail struct {
 	file *os.File
 	info os.FileInfo
 
+	watcher *fsnotify.Watcher // nil if the system has none to give
+
 	offset       int64
 	head, recent []byte
 	heir         os.FileInfo // the file that was last seen in this one's place
@@ -55,6 +58,9 @@ func openTail(ctx context.Context, path, actual string) (*tail, error) {
 	if t.info, err = file.Stat(); err != nil {
 		file.Close()
 		return nil, err
+	}
+	if t.watcher, err = fsnotify.NewWatcher(); err == nil {
+		_ = t.watcher.Add(actual) // looking will do without it
 	}
 	return t, nil
 }
@@ -136,14 +142,28 @@ func (t *tail) Read(p []byte) (int, error) {
 		}
 		// Once it is replaced, the file is read once more for what came before that.
 		if t.replaced = t.hasHeir(); !t.replaced && !t.truncated {
-			select {
-			case <-time.After(pollPeriod):
-			case <-t.ctx.Done():
-				return 0, t.ctx.Err()
+			if err := t.wait(); err != nil {
+				return 0, err
 			}
 		}
 	}
 	return 0, io.EOF
+}
+
+// wait returns when the file may have changed.
+func (t *tail) wait() error {
+	var changes <-chan fsnotify.Event
+	var failures <-chan error
+	if t.watcher != nil {
+		changes, failures = t.watcher.Events, t.watcher.Errors
+	}
+	select {
+	case <-changes:
+	case <-failures:
+	case <-time.After(pollPeriod):
+	case <-t.ctx.Done():
+	}
+	return t.ctx.Err()
 }
 
 // rewritten reports whether bytes that were read are no longer there.
@@ -180,4 +200,9 @@ func (t *tail) Seek(offset int64, _ int) (int64, error) {
 	return offset, nil
 }
 
-func (t *tail) Close() error { return t.file.Close() }
+func (t *tail) Close() error {
+	if t.watcher != nil {
+		t.watcher.Close()
+	}
+	return t.file.Close()
+}

@@ -13,6 +13,10 @@ import (
 // witnesses to a leap in time go on without them.
 const settleAfter = 5 * time.Millisecond
 
+// clockPeriod is between the marks of a clock that runs on. It bounds how late
+// an absence is reported, and each mark wakes every tool of an idle pipeline.
+const clockPeriod = 125 * time.Millisecond
+
 const forever = time.Duration(math.MaxInt64)
 
 // wait lets silence have its effects, flushes, and blocks until there is something to do.
@@ -83,7 +87,7 @@ func (r *Run) heedSilence(now time.Time) (pause time.Duration, err error) {
 		return min(pause, r.Idle-silence), nil
 	}
 	r.merge.RunClock(silence)
-	return min(pause, markPeriod), nil
+	return min(pause, clockPeriod), nil
 }
 
 // pace ties event time to real time, from the first event on. Due times are
