@@ -25,6 +25,9 @@ type Statistics struct {
 	Alpha float64 `json:"heuristic_alpha"` // the compensation factor α, by the heuristic (R)
 }
 
+// Open returns how many windows are open at once.
+func (s *Statistics) Open() int { return int(min(max(s.Scope/max(s.Shift, shortestGap)+0.5, 1), 1e9)) }
+
 // TypeCosts is one type's share of the events, and its cost in one window (λpw).
 type TypeCosts struct {
 	cost.Type

@@ -38,9 +38,6 @@ func newModel(b *Board, o Options, _ int) Scheduler {
 	var earlier latency.Statistics
 	if o.Parameters != nil {
 		earlier = o.Parameters.Statistics
-		if o.Alpha == nil {
-			s.options.Alpha = o.Parameters.Alpha
-		}
 	}
 	s.monitor = latency.NewMonitor(o.Bins, earlier)
 	s.adopt(earlier)
@@ -72,9 +69,7 @@ func (s *model) endPeriod(a *Arrival) {
 
 func (s *model) adopt(statistics latency.Statistics) {
 	s.predictor = latency.NewModel(&statistics, s.options.DeltaArrival, s.options.DeltaCost)
-	if s.alpha = statistics.Alpha; s.options.Alpha != nil {
-		s.alpha = *s.options.Alpha
-	}
+	s.alpha = s.options.Compensation(&statistics)
 	for _, t := range statistics.Types {
 		*s.means.At(t.Type) = latency.Mean(t.Costs)
 	}

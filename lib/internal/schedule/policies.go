@@ -26,6 +26,17 @@ type Options struct {
 	Warn func(format string, a ...any) // may be nil
 }
 
+// Compensation returns the α to use with some statistics.
+func (o *Options) Compensation(s *latency.Statistics) float64 {
+	switch {
+	case o.Alpha != nil:
+		return *o.Alpha
+	case o.Parameters != nil && o.Parameters.Alpha != nil:
+		return *o.Parameters.Alpha
+	}
+	return s.Alpha
+}
+
 // The defaults of Options, and of the flags that set them.
 const (
 	Default        = "auto"

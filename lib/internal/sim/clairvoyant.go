@@ -20,12 +20,12 @@ type clairvoyant struct {
 	board    *schedule.Board
 	limit    time.Duration // on an instance's queue
 
-	next   []int       // by arrival: the next of its partition, or the number of arrivals
-	closer map[int]int // by opener: the arrival that closes its window
-	first  int         // the arrival that plans start at
-	plans  [][]step    // by instance, from the first arrival on
-	order  []int
-	trial  []change
+	next  []int // by arrival: the next of its partition, or the number of arrivals
+	ends  []int
+	first int      // the arrival that plans start at
+	plans [][]step // by instance, from the first arrival on
+	order []int
+	trial []change
 }
 
 // step is an instance at one arrival, with the windows placed so far.
@@ -45,7 +45,7 @@ func newClairvoyant(w *Workload, board *schedule.Board, c Config) (schedule.Sche
 	}
 	s := &clairvoyant{
 		workload: w, board: board, limit: c.Options.Bound - c.Delay,
-		next: make([]int, len(w.Arrivals)), closer: map[int]int{}, plans: make([][]step, c.Instances),
+		next: make([]int, len(w.Arrivals)), ends: w.ends(), plans: make([][]step, c.Instances),
 	}
 	latest := map[partitionID]int{}
 	for i := range w.Arrivals {
@@ -54,10 +54,6 @@ func newClairvoyant(w *Workload, board *schedule.Board, c Config) (schedule.Sche
 			s.next[before] = i
 		}
 		latest[partitionOf(a)], s.next[i] = i, len(w.Arrivals)
-		for _, seq := range w.Closes[i] {
-			opener, _ := trace.Find(w.Arrivals, seq, a.Rule)
-			s.closer[opener] = i
-		}
 	}
 	for i := range s.plans {
 		s.plans[i] = []step{{}}
@@ -136,7 +132,7 @@ func (s *clairvoyant) drained(queue time.Duration, arrival int) time.Duration {
 // try works out, as s.trial, what a window would change on an instance, and
 // returns the highest latency among that. It gives up once that is past limit.
 func (s *clairvoyant) try(instance, opener int, limit time.Duration) (peak time.Duration) {
-	w, end := s.workload, s.end(opener)
+	w, end := s.workload, s.ends[opener]
 	s.trial = s.trial[:0]
 	var held emulate.Load // by the new window
 	var queue time.Duration
@@ -169,20 +165,4 @@ func (s *clairvoyant) try(instance, opener int, limit time.Duration) (peak time.
 		s.trial = append(s.trial, change{i, now})
 	}
 	return peak
-}
-
-// end returns the first arrival that is past a window.
-func (s *clairvoyant) end(opener int) int {
-	arrivals := s.workload.Arrivals
-	end := len(arrivals)
-	if closer, closed := s.closer[opener]; closed {
-		end = closer + 1
-	}
-	if within := s.workload.Rules[arrivals[opener].Rule].Within; within > 0 {
-		n, _ := slices.BinarySearchFunc(arrivals[opener:end], within, func(a trace.Arrival, within time.Duration) int {
-			return cmp.Compare(time.Duration(a.At.Time-arrivals[opener].At.Time), within)
-		})
-		end = opener + n
-	}
-	return end
 }

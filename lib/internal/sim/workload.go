@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/cep/cep/lib/event"
@@ -52,6 +53,35 @@ func (w Workload) Faster(factor float64) (*Workload, error) {
 // Duration returns the time from the first arrival to the last.
 func (w *Workload) Duration() time.Duration {
 	return w.Arrivals[len(w.Arrivals)-1].Due - w.Arrivals[0].Due
+}
+
+// ends returns, for each arrival that opens a window, the first arrival that is past that window.
+func (w *Workload) ends() []int {
+	ends := make([]int, len(w.Arrivals))
+	for i := range w.Arrivals {
+		opener := &w.Arrivals[i]
+		ends[i] = len(w.Arrivals)
+		if within := w.Rules[opener.Rule].Within; opener.Opens && within > 0 {
+			ends[i] = i + sort.Search(len(w.Arrivals)-i, func(n int) bool { return time.Duration(w.Arrivals[i+n].At.Time-opener.At.Time) >= within })
+		}
+		for _, seq := range w.Closes[i] {
+			if at, found := trace.Find(w.Arrivals[:i+1], seq, opener.Rule); found {
+				ends[at] = min(ends[at], i+1)
+			}
+		}
+	}
+	return ends
+}
+
+// MeanOpen returns the windows that are open at an arrival, on average.
+func (w *Workload) MeanOpen() float64 {
+	held := 0
+	for i, end := range w.ends() {
+		if w.Arrivals[i].Opens {
+			held += end - i
+		}
+	}
+	return float64(held) / float64(len(w.Arrivals))
 }
 
 // cost returns what an arrival takes on an instance.

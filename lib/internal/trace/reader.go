@@ -29,7 +29,7 @@ type Trace struct {
 }
 
 // ErrLong is the Partial of a trace that has more rows than its reader takes.
-var ErrLong = errors.New("the trace is longer than memory allows")
+var ErrLong = errors.New("the trace is longer than --memory allows")
 
 // RowBytes is about what a row takes in memory.
 const RowBytes = 96

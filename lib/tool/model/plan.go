@@ -1,0 +1,80 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/protocol"
+	"github.com/cep/cep/lib/internal/report"
+	"github.com/cep/cep/lib/internal/schedule"
+	"github.com/cep/cep/lib/internal/sim"
+	"github.com/cep/cep/lib/internal/study"
+)
+
+func planCommand() *cli.Command {
+	return &cli.Command{
+		Name: "plan", ArgsUsage: subjectUsage,
+		Usage: "find the fewest instances that keep a bound, and their network load",
+		Description: `A bound counts as kept if at most 0.01% of the copies pass it, in simulation. If no number
+up to --max keeps it, the exit status is 1.
+
+  cep-model plan trace.bin --latency 500ms --speed 3
+  cep-model plan --workload faces-surge --latency 1.5s --json`,
+		Flags: subjectFlags(jsonFlag(),
+			&cli.StringFlag{Name: "scheduler", Value: schedule.Default, Usage: "plan for `POLICY`: " + schedulerNames()},
+			&cli.IntFlag{Name: "max", Value: 128, Usage: "try up to `N` instances"},
+		),
+		Action: plan,
+	}
+}
+
+// planned is what plan --json prints. The figures are those of the fewest instances.
+type planned struct {
+	Instances       int           `json:"instances"` // 0 if no number keeps the bound
+	CopiesPerEvent  float64       `json:"copies_per_event,omitempty"`
+	CopiesPerSecond float64       `json:"copies_per_second,omitempty"`
+	BytesPerSecond  float64       `json:"bytes_per_second,omitempty"`
+	Tried           []*sim.Result `json:"tried"`
+}
+
+func plan(c *cli.Context) error {
+	most := c.Int("max")
+	if most < 1 || most > protocol.MaxLanes {
+		return command.Usage("--max %d: it must be from 1 to %d", most, protocol.MaxLanes)
+	}
+	if err := checkSchedulers(c.String("scheduler")); err != nil {
+		return err
+	}
+	s, err := load(c)
+	if err != nil {
+		return err
+	}
+	bound, seconds := s.config.Options.Bound, max(s.workload.Duration().Seconds(), 1e-3)
+	if s.config.Scheduler = c.String("scheduler"); bound == 0 {
+		return command.Usage("there is no bound to keep; give --latency")
+	}
+	var p planned
+	if p.Instances, p.Tried, err = study.Plan(s.workload, s.config, most); err != nil {
+		return err
+	}
+	lines := s.notes()
+	for _, r := range p.Tried {
+		if len(r.Instances) == p.Instances {
+			p.CopiesPerEvent, p.CopiesPerSecond = r.CopiesPerEvent, float64(r.Copies)/seconds
+			p.BytesPerSecond = p.CopiesPerSecond * s.workload.BytesPerCopy
+			lines = append(lines, fmt.Sprintf("The fewest instances that keep %v under %s: %d.", bound, r.Scheduler, p.Instances))
+		}
+	}
+	if c.Bool("json") {
+		err = printJSON(p)
+	} else {
+		err = printTables([]report.Table{report.Sizes(p.Tried, seconds)}, lines...)
+	}
+	if p.Instances == 0 {
+		err = errors.Join(err, fmt.Errorf("no number of instances up to %d keeps %v; raise --latency or --max", most, bound))
+	}
+	return err
+}

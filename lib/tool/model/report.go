@@ -1,0 +1,71 @@
+package model
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/report"
+	"github.com/cep/cep/lib/internal/schedule"
+)
+
+func reportCommand() *cli.Command {
+	return &cli.Command{
+		Name: "report", ArgsUsage: subjectUsage,
+		Usage: "write one page of charts about a run, which opens offline",
+		Description: `The page shows latency against the bound, windows by instance, copies per event, predicted
+against measured gains, and what the other schedulers would have done.
+
+  cep-model report trace.bin -o run.html
+  cep-model report --workload traffic --latency 1s -o traffic.html`,
+		Flags: subjectFlags(instancesFlag(),
+			&cli.BoolFlag{Name: "json", Usage: "write the page's figures as JSON"},
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, Usage: "write to `FILE`, in place of standard output"},
+			&cli.StringSliceFlag{Name: "scheduler", DefaultText: "all", Usage: "compare `POLICY`, which may be repeated; without a trace, the first is the run shown"},
+		),
+		Action: writeReport,
+	}
+}
+
+// moments is the points of a chart over time.
+const moments = 180
+
+func writeReport(c *cli.Context) error {
+	names := c.StringSlice("scheduler")
+	if err := checkSchedulers(names...); err != nil {
+		return err
+	}
+	if !c.Bool("json") && !c.IsSet("output") && command.IsTerminal("-") {
+		return command.Usage("the page is HTML; give -o FILE")
+	}
+	s, err := load(c)
+	if err != nil {
+		return err
+	}
+	runs, err := s.compare(names)
+	if err != nil {
+		return err
+	}
+	run, err := s.run(append(names, schedule.Default)[0])
+	if err != nil {
+		return err
+	}
+	options := s.config.Options
+	page := &report.Report{
+		Name: s.name, Rules: run.RuleNames(), Scheduler: run.Scheduler, Instances: run.Instances, Bound: options.Bound.Seconds() * 1000, Notes: s.notes(),
+		Run: run.Summarize(options.Bound), Timeline: run.Timeline(moments), Batches: run.Compare(options), Schedulers: runs,
+	}
+	if run.Simulated {
+		page.Notes = append(page.Notes, "This run is simulated.")
+	}
+	if run.Partial != nil {
+		page.Notes = append(page.Notes, fmt.Sprintf("This is only the start of the run: %v.", run.Partial))
+	}
+	if c.Bool("json") {
+		return writeTo(c.String("output"), func(w io.Writer) error { return json.NewEncoder(w).Encode(page) })
+	}
+	return writeTo(c.String("output"), page.Write)
+}

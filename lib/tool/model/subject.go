@@ -1,0 +1,243 @@
+package model
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/frame"
+	"github.com/cep/cep/lib/internal/node"
+	"github.com/cep/cep/lib/internal/protocol"
+	"github.com/cep/cep/lib/internal/render"
+	"github.com/cep/cep/lib/internal/rulebook"
+	"github.com/cep/cep/lib/internal/sim"
+	"github.com/cep/cep/lib/internal/study"
+	"github.com/cep/cep/lib/internal/trace"
+	"github.com/cep/cep/lib/internal/tuning"
+	"github.com/cep/cep/lib/internal/window"
+	"github.com/cep/cep/lib/wire"
+)
+
+const (
+	subjectUsage     = "[TRACE [RESULTS…]]"
+	defaultInstances = 8
+)
+
+// subject is what a command studies, and the deployment that the flags ask about.
+type subject struct {
+	name     string
+	workload *sim.Workload
+	recorded *trace.Trace // nil unless the input was a trace
+	config   sim.Config
+}
+
+// subjectFlags returns the flags that load reads, after a command's own.
+func subjectFlags(own ...cli.Flag) []cli.Flag {
+	return slices.Concat(own, []cli.Flag{
+		&cli.StringFlag{Name: "workload", Usage: "study the workload `NAME` in place of a trace: " + sim.References()},
+		&cli.Int64Flag{Name: "seed", Value: 1, Usage: "draw the workload from seed `N`"},
+		command.DurationFlag("duration", 0, "run the workload for `D`, and not for its own length"),
+	}, rulebook.Flags(), []cli.Flag{
+		command.DurationFlag("cost", 0, "with rules, the input is events, and each takes about `D` in each of its windows"),
+		&cli.Float64Flag{Name: "speed", Value: 1, Usage: "have the events arrive `X` times as fast, at the same costs"},
+		&cli.Float64Flag{Name: "slow", Value: 1, Usage: "make the first instance `X` times slower"},
+		command.DurationFlag("feedback-delay", sim.DefaultDelay, "the splitter hears `D` later that an instance has finished an event"),
+		command.SizeFlag("memory", 2<<30, "read no more of the input than fits in about `SIZE`"),
+	}, tuning.Flags())
+}
+
+func instancesFlag() cli.Flag {
+	return &cli.IntFlag{Name: "instances", Aliases: []string{"n"}, DefaultText: fmt.Sprint("the trace's, or ", defaultInstances), Usage: "simulate `N` instances"}
+}
+
+func checkCall(c *cli.Context) error {
+	for _, name := range []string{"speed", "slow"} {
+		if x := c.Float64(name); !(x >= 1e-9 && x <= 1e9) {
+			return command.Usage("--%s %v: it must be above zero, and at most 1e9", name, x)
+		}
+	}
+	switch n, made := c.Int("instances"), c.IsSet("workload"); {
+	case c.IsSet("instances") && (n < 1 || n > protocol.MaxLanes):
+		return command.Usage("-n %d: it must be from 1 to %d", n, protocol.MaxLanes)
+	case made && (c.NArg() > 0 || rulebook.Given(c)):
+		return command.Usage("--workload brings its own events and rules; give no others")
+	case !made && (c.IsSet("seed") || c.IsSet("duration")):
+		return command.Usage("--seed and --duration go with --workload")
+	case rulebook.Given(c) != (command.Duration(c, "cost") > 0):
+		return command.Usage("rules and --cost go together, for an input of events; a trace has its own")
+	case rulebook.Given(c) && c.NArg() > 1:
+		return command.Usage("there is one input of events; `cep-gen read` merges several")
+	case !made && cmp.Or(c.Args().First(), "-") == "-":
+		return command.BinaryInput("give a trace that cep-split --trace recorded, or --workload NAME")
+	}
+	return nil
+}
+
+func load(c *cli.Context) (*subject, error) {
+	if err := checkCall(c); err != nil {
+		return nil, err
+	}
+	options, err := tuning.Options(c)
+	if err != nil {
+		return nil, err
+	}
+	options.Warn = nil // simulated runs say with their figures what they would warn of
+	s := &subject{config: sim.Config{Options: options, Instances: defaultInstances, Delay: command.Duration(c, "feedback-delay")}}
+	rows := int(min(cmp.Or(command.Size(c, "memory"), math.MaxInt64)/(3*trace.RowBytes), math.MaxInt32)) + 1
+	switch {
+	case c.IsSet("workload"):
+		s.name = fmt.Sprintf("%s, seed %d", c.String("workload"), c.Int64("seed"))
+		if s.workload, err = sim.Reference(c.String("workload"), c.Int64("seed"), command.Duration(c, "duration"), rows); err != nil {
+			err = command.Usage("--workload: %w", err)
+		}
+	case rulebook.Given(c):
+		err = s.readEvents(c, rows)
+	default:
+		err = s.readTrace(c.Args().First(), c.Args().Tail(), rows)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, s.vary(c)
+}
+
+func (s *subject) vary(c *cli.Context) (err error) {
+	if c.IsSet("instances") {
+		s.config.Instances = c.Int("instances")
+	}
+	if c.IsSet("slow") {
+		s.workload.Slowness = append(slices.Clone(s.workload.Slowness), 1)
+		s.workload.Slowness[0] *= c.Float64("slow")
+	}
+	if c.IsSet("speed") {
+		if s.workload, err = s.workload.Faster(c.Float64("speed")); err != nil {
+			return command.Usage("--speed: %w", err)
+		}
+	}
+	return nil
+}
+
+// withStream opens a stream of any kind for read, and puts its name before any error.
+func withStream(path string, read func(r *frame.Reader, name string) error) error {
+	in, name, err := node.OpenInput(path)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	r, err := frame.NewReader(in)
+	if err == nil {
+		err = read(r, name)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func (s *subject) readTrace(path string, results []string, rows int) error {
+	err := withStream(path, func(r *frame.Reader, name string) (err error) {
+		s.name = name
+		s.recorded, err = trace.Read(r, rows)
+		return err
+	})
+	if errors.Is(err, frame.ErrForeign) {
+		return fmt.Errorf("%s: not a trace; cep-split --trace FILE records one", cmp.Or(path, "standard input"))
+	} else if err != nil {
+		return err
+	}
+	t := s.recorded
+	if t.Partial != nil {
+		command.Warn("%s: %v; using its first %d events", s.name, t.Partial, len(t.Arrivals))
+	}
+	for _, path := range results {
+		if err := withStream(path, func(r *frame.Reader, _ string) error { return t.AddSamples(r) }); errors.Is(err, frame.ErrCutOff) {
+			command.Warn("%v; using the costs that it has", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	var retimed bool
+	if s.workload, retimed, err = sim.FromTrace(t); err != nil {
+		return fmt.Errorf("%s: %w", s.name, err)
+	}
+	if retimed {
+		command.Warn("%s: the run was not paced, so in simulation its events arrive at their own times; --speed scales those", s.name)
+	}
+	s.config.Instances, s.config.Options.Bound = t.Instances, cmp.Or(s.config.Options.Bound, t.Bound)
+	return nil
+}
+
+func (s *subject) readEvents(c *cli.Context, rows int) error {
+	rules, err := rulebook.Load(c)
+	if err != nil {
+		return err
+	}
+	in, name, err := node.OpenInput(c.Args().First())
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	s.name = name
+	if s.workload, err = findWindows(in, sim.Events{Rules: rules, Cost: sim.PerWindow(command.Duration(c, "cost")), Limit: rows}); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func findWindows(in io.Reader, source sim.Events) (*sim.Workload, error) {
+	reader, err := wire.NewReader(in)
+	if err != nil {
+		return nil, err
+	}
+	zone, err := render.Zone(reader.Header().Zone)
+	if err != nil {
+		return nil, err
+	}
+	source.Options = window.Options{Zone: zone, Fields: reader.Header().Fields}
+	source.Read = func() ([]event.Event, error) {
+		batch, err := reader.Read()
+		if err == wire.ErrStopped {
+			err = io.EOF
+		}
+		return batch.Events, err
+	}
+	return sim.FromEvents(source)
+}
+
+// simulated returns the trace of a simulated run.
+func (s *subject) simulated(scheduler string) (*study.Run, error) {
+	config := s.config
+	config.Scheduler, config.Record = scheduler, true
+	result, err := sim.Run(s.workload, config)
+	if err != nil {
+		return nil, err
+	}
+	t, err := result.Trace()
+	if err != nil {
+		return nil, err
+	}
+	return study.NewRun(t)
+}
+
+// run returns the recorded run, or if there is none, a simulated one under a scheduler.
+func (s *subject) run(scheduler string) (*study.Run, error) {
+	if s.recorded == nil {
+		return s.simulated(scheduler)
+	}
+	return study.NewRun(s.recorded)
+}
+
+// notes says how far the figures are real.
+func (s *subject) notes() (notes []string) {
+	if s.workload.Emulated != "" {
+		notes = append(notes, fmt.Sprintf("Emulated cost: the operators waited out the costs of the workload %.40q.", s.workload.Emulated))
+	}
+	return notes
+}
