@@ -36,10 +36,23 @@ func newChart(x, y string, width, height vg.Length) chart {
 	p := plot.New()
 	p.X.Label.Text, p.Y.Label.Text, p.Legend.Top, p.Legend.Left = x, y, true, true
 	p.Legend.TextStyle.Font.Size, p.Legend.XOffs = 10, 6
+	p.X.Tick.Marker, p.Y.Tick.Marker = plot.TickerFunc(plainTicks), plot.TickerFunc(plainTicks)
+	p.Title.Padding = 6
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = nil, color.Gray{230}
 	p.Add(grid)
 	return chart{p, width, height}
+}
+
+// plainTicks leaves out the trailing zeros of the usual ones.
+func plainTicks(low, high float64) []plot.Tick {
+	ticks := plot.DefaultTicks{}.Ticks(low, high)
+	for i, tick := range ticks {
+		if !tick.IsMinor() {
+			ticks[i].Label = threeDigits(tick.Value)
+		}
+	}
+	return ticks
 }
 
 func (r *Report) overTime(y string) chart {

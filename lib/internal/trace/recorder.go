@@ -46,13 +46,8 @@ func (r *Recorder) Take() []byte {
 	return out
 }
 
-// Flush is Take, but first ends the open frames.
-func (r *Recorder) Flush() []byte {
-	r.cutAll()
-	return r.Take()
-}
-
-func (r *Recorder) cutAll() {
+// Flush ends the open frames, so that the next Take returns all that has been noted.
+func (r *Recorder) Flush() {
 	// In this order no row speaks of an arrival that a cut-off trace lacks.
 	r.cut(arrivalsFrame, &r.arrivals)
 	r.cut(placementsFrame, &r.placements)
@@ -62,11 +57,12 @@ func (r *Recorder) cutAll() {
 
 // End returns the rest of the trace, with its last frame.
 func (r *Recorder) End(stopped bool) []byte {
+	r.Flush()
 	name := frame.End
 	if stopped {
 		name = frame.Stopped
 	}
-	return frame.Append(r.Flush(), name, r.Totals)
+	return frame.Append(r.Take(), name, r.Totals)
 }
 
 func (r *Recorder) cut(name string, open *rows) {
@@ -82,7 +78,7 @@ func (r *Recorder) add(open *rows, row ...int64) {
 		open.bytes = pack.AppendInt(open.bytes, n)
 	}
 	if open.count++; len(open.bytes) >= frameBytes {
-		r.cutAll()
+		r.Flush()
 	}
 }
 
