@@ -35,6 +35,9 @@ type Log interface {
 	// Read returns the next messages, or none after about PollWait.
 	Read(ctx context.Context) (Page, error)
 
+	// Probe is like Read, but only asks whether there is more. It neither waits nor returns messages.
+	Probe(ctx context.Context) (Page, error)
+
 	Close()
 }
 

@@ -2,6 +2,7 @@ package brokertest
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -51,7 +52,7 @@ func NewNATS(t testing.TB, nodes int, config string, options ...nats.Option) *NA
 	})
 	t.Cleanup(conn.Close)
 	var err error
-	n.JetStream, err = jetstream.New(conn, jetstream.WithDefaultTimeout(time.Second))
+	n.JetStream, err = jetstream.New(conn, jetstream.WithDefaultTimeout(time.Second), jetstream.WithPublishAsyncTimeout(5*time.Second))
 	check(t, err)
 	n.Create(jetstream.StreamConfig{Name: "IN", Subjects: []string{"in.*"}, Replicas: nodes})
 	n.Create(jetstream.StreamConfig{Name: "OUT", Subjects: []string{"out"}, Replicas: nodes})
@@ -99,27 +100,51 @@ func (n *NATS) Stream(name string) (stream jetstream.Stream) {
 	return stream
 }
 
+// LeadBoth makes one node of a cluster the leader of IN and of OUT, and returns its name.
+func (n *NATS) LeadBoth() (leader string) {
+	Eventually(n.t, func() error {
+		if leader = n.Stream("OUT").CachedInfo().Cluster.Leader; leader == n.Stream("IN").CachedInfo().Cluster.Leader {
+			return nil
+		}
+		_, err := n.JetStream.Conn().Request("$JS.API.STREAM.LEADER.STEPDOWN.IN", nil, time.Second)
+		return errors.Join(errors.New("the streams have different leaders"), err)
+	})
+	return leader
+}
+
 func (n *NATS) Input() string  { return "nats://" + n.Servers + "/in.*" }
 func (n *NATS) Output() string { return "nats://" + n.Servers + "/out" }
 func (n *NATS) Expire()        { check(n.t, n.Stream("IN").Purge(context.Background())) }
 
+// Feed sends the first message alone, so that no later one passes it while the stream is away.
 func (n *NATS) Feed(partition int, bodies ...string) {
-	var answers []jetstream.PubAckFuture
-	for _, body := range bodies {
-		answer, err := n.JetStream.PublishAsync(fmt.Sprint("in.", partition), []byte(body), jetstream.WithStallWait(Patience))
-		check(n.t, err)
-		answers = append(answers, answer)
-	}
-	deadline := time.After(Patience)
-	for _, answer := range answers {
-		select {
-		case <-answer.Ok():
-		case err := <-answer.Err():
-			n.t.Fatal(err)
-		case <-deadline:
-			n.t.Fatal("the stream did not acknowledge a message")
+	first := min(len(bodies), 1)
+	n.publish(fmt.Sprint("in.", partition), bodies[:first])
+	n.publish(fmt.Sprint("in.", partition), bodies[first:])
+}
+
+// publish sends all again after a failure, with the same ids.
+func (n *NATS) publish(subject string, bodies []string) {
+	run := rand.Text()
+	Eventually(n.t, func() error {
+		answers := make([]jetstream.PubAckFuture, len(bodies))
+		for i, body := range bodies {
+			var err error
+			answers[i], err = n.JetStream.PublishAsync(subject, []byte(body),
+				jetstream.WithMsgID(fmt.Sprint(run, i)), jetstream.WithRetryAttempts(0), jetstream.WithStallWait(Patience))
+			if err != nil {
+				return err
+			}
 		}
-	}
+		for _, answer := range answers {
+			select {
+			case <-answer.Ok():
+			case err := <-answer.Err():
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func (n *NATS) Written() (messages []Message) {

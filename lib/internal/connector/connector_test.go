@@ -101,6 +101,22 @@ func TestALogIsReadFromAnyPlace(t *testing.T) {
 	})
 }
 
+func TestProbeSeesWhatIsUnread(t *testing.T) {
+	brokertest.Each(t, func(t *testing.T, b brokertest.Broker) {
+		logs := must(OpenLogs(t.Context(), call(), b.Input(), "")) // on NATS, a wildcard
+		for _, log := range logs {
+			defer log.Close()
+		}
+		check(logs[0].Seek(t.Context(), broker.Earliest))
+		before := must(logs[0].Probe(t.Context()))
+		b.Feed(0, "a")
+		if after := must(logs[0].Probe(t.Context())); !before.CaughtUp || after.CaughtUp || after.Next != before.Next {
+			t.Errorf("got %+v, and after a message %+v", before, after)
+		}
+		wantBodies(t, logs[0], "a")
+	})
+}
+
 func TestRetentionOvertakesAReader(t *testing.T) {
 	brokertest.Each(t, func(t *testing.T, b brokertest.Broker) {
 		b.Feed(1, slices.Repeat([]string{strings.Repeat("x", 100<<10)}, 80)...)

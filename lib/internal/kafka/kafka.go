@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -33,6 +34,7 @@ func connect(ctx context.Context, a broker.Address, access broker.Access, more .
 		kgo.SeedBrokers(a.Servers...), kgo.ClientID("cep"), kgo.DisableClientMetrics(),
 		kgo.DialTimeout(broker.ConnectWait), kgo.MetadataMinAge(broker.PollWait / 4),
 		kgo.RequestRetries(len(a.Servers)), // broker.Retry does the rest, and knows the time limit
+		kgo.RetryBackoffFn(func(failures int) time.Duration { return 20 * time.Millisecond << min(failures, 6) }),
 	}}
 	if access.TLS != nil {
 		t.options = append(t.options, kgo.DialTLSConfig(access.TLS))

@@ -188,6 +188,12 @@ func (p *partition) Read(ctx context.Context) (broker.Page, error) {
 	return page, err
 }
 
+func (p *partition) Probe(ctx context.Context) (broker.Page, error) {
+	err := p.check(ctx)
+	p.moved = time.Now()
+	return broker.Page{Next: p.next, CaughtUp: p.next >= p.end}, err
+}
+
 func (p *partition) poll(ctx context.Context) (page broker.Page, err error) {
 	wait, cancel := context.WithTimeout(ctx, broker.PollWait)
 	defer cancel()

@@ -209,6 +209,19 @@ func (s *subject) Read(ctx context.Context) (page broker.Page, err error) {
 	return page, err
 }
 
+func (s *subject) Probe(ctx context.Context) (page broker.Page, err error) {
+	err = s.retry(ctx, func(ctx context.Context) (err error) {
+		if page, err = s.rest(ctx); err == errStalled {
+			page, err = broker.Page{Next: s.next}, nil
+		}
+		return err
+	})
+	if err == nil {
+		s.next = page.Next
+	}
+	return page, err
+}
+
 func (s *subject) read(ctx context.Context) (broker.Page, error) {
 	// The stream may end with other subjects, and a reader that stops there should not wait.
 	if s.caughtUp && (s.next < s.end || s.next == broker.Earliest) {
