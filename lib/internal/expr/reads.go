@@ -13,34 +13,16 @@ type Reads struct {
 	List  []Read
 }
 
-// ReadKind is a way of reading the history.
-type ReadKind uint8
-
-// The kinds of Read.
-const (
-	ReadLast      ReadKind = iota // History.Last(Set, Offset)
-	ReadFirst                     // History.First(Set, Offset), and Count if there is none
-	ReadCount                     // History.Count(Set)
-	ReadAggregate                 // History.Append(…, Set)
-	ReadLabels                    // through Partition, the labels of the Offset rows before another
-)
-
-// Read is one use of the history.
-type Read struct {
-	Kind   ReadKind
-	Set    uint64
-	Offset int
-
-	state func(b []byte, env *Env) []byte
-}
+// Read is one use of the history. It appends all that this use can tell of it.
+type Read func(b []byte, env *Env) []byte
 
 // AppendState appends all that the reads can tell of env.History, now or after
 // more rows. Two runs of a partition that stand at the same row with the same
 // bytes therefore meet the same conditions from here on. It appends nothing if
-// List is empty, and walks all of the history only for ReadAggregate.
+// List is empty, and walks all of the history only for an aggregate of values.
 func (r *Reads) AppendState(b []byte, env *Env) []byte {
-	for i := range r.List {
-		b = r.List[i].state(b, env)
+	for _, read := range r.List {
+		b = read(b, env)
 	}
 	return b
 }
@@ -60,8 +42,8 @@ func ReadsOf(nodes ...*Node) (r Reads) {
 	return r
 }
 
-func (r *Reads) add(read Read) {
-	r.Names |= read.Set
+func (r *Reads) add(set uint64, read Read) {
+	r.Names |= set
 	r.List = append(r.List, read)
 }
 
@@ -69,15 +51,15 @@ func (r *Reads) addNavigation(n *Node) {
 	r.Next = max(r.Next, n.Shift)
 	set, offset, mark := n.Set, n.Offset, r.marker(n)
 	if n.Op == OpFirst {
-		r.add(Read{ReadFirst, set, offset, func(b []byte, env *Env) []byte {
+		r.add(set, func(b []byte, env *Env) []byte {
 			t := env.History.First(set, offset)
 			if b = mark(b, env, t); t.Row == nil {
 				b = binary.AppendUvarint(b, uint64(env.History.Count(set)))
 			}
 			return b
-		}})
+		})
 	} else if offset = n.historyOffset(); offset >= 0 {
-		r.add(Read{ReadLast, set, offset, func(b []byte, env *Env) []byte {
+		r.add(set, func(b []byte, env *Env) []byte {
 			for i := 0; i <= offset; i++ { // later rows push each of these to the offset
 				t := env.History.Last(set, i)
 				if b = mark(b, env, t); t.Row == nil {
@@ -85,7 +67,7 @@ func (r *Reads) addNavigation(n *Node) {
 				}
 			}
 			return b
-		}})
+		})
 	}
 }
 
@@ -98,12 +80,12 @@ func (r *Reads) marker(n *Node) func([]byte, *Env, Taken) []byte {
 		}
 	})
 	if shift < 0 { // rows that are found later may look back at these
-		r.add(Read{ReadLabels, Any, -shift, func(b []byte, env *Env) []byte {
+		r.add(Any, func(b []byte, env *Env) []byte {
 			for i := range -shift {
 				b = appendLabel(b, env.History.Last(Any, i))
 			}
 			return b
-		}})
+		})
 	}
 	return func(b []byte, env *Env, t Taken) []byte {
 		if t.Row == nil {
@@ -128,9 +110,9 @@ func appendLabel(b []byte, t Taken) []byte {
 func (r *Reads) addAggregate(n *Node) {
 	set := n.Set
 	if len(n.Args) == 0 {
-		r.add(Read{ReadCount, set, 0, func(b []byte, env *Env) []byte {
+		r.add(set, func(b []byte, env *Env) []byte {
 			return binary.AppendUvarint(b, uint64(env.History.Count(set)))
-		}})
+		})
 		return
 	}
 	state := *n
@@ -138,7 +120,7 @@ func (r *Reads) addAggregate(n *Node) {
 		state.Name = "array_agg" // what comes next depends on each value so far
 	}
 	over, _ := fold(&state)
-	r.add(Read{ReadAggregate, set, 0, func(b []byte, env *Env) []byte {
+	r.add(set, func(b []byte, env *Env) []byte {
 		counts := env.Counts
 		a := over(env)
 		env.Counts = counts
@@ -146,5 +128,5 @@ func (r *Reads) addAggregate(n *Node) {
 			a.count = min(a.count, 1)
 		}
 		return append(event.Append(b, event.Int(a.count), a.value), a.items...)
-	}})
+	})
 }

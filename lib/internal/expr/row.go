@@ -34,22 +34,11 @@ func (r *Row) Point() event.Point { return event.Point{Time: r.Time, Seq: r.Seq}
 
 // Clone returns a copy that shares no memory with r, nor keeps a frame alive.
 func (r *Row) Clone() *Row {
-	clone := new(Row)
-	r.CloneInto(clone)
-	return clone
-}
-
-// CloneInto is Clone into a row that is no longer in use. It reuses that
-// row's slice, and any text that is the same.
-func (r *Row) CloneInto(clone *Row) {
-	clone.Seq, clone.Time, clone.Holds = r.Seq, r.Time, r.Holds
-	if cap(clone.Values) < len(r.Values) {
-		clone.Values = make([]event.Value, len(r.Values))
-	}
-	clone.Values = clone.Values[:len(r.Values)]
+	clone := &Row{Seq: r.Seq, Time: r.Time, Holds: r.Holds, Values: make([]event.Value, len(r.Values))}
 	for i := range r.Values {
 		Keep(&clone.Values[i], r.Values[i])
 	}
+	return clone
 }
 
 // Keep stores a clone of v in place, which holds an earlier clone or NULL.

@@ -32,12 +32,12 @@ func textTest(f func(a, b string) bool) call {
 	}
 }
 
-// MaxText bounds what || makes, since a chain of LETs could double it each time.
-const MaxText = 16 << 20
+// maxText bounds what || makes, since a chain of LETs could double it each time.
+const maxText = 16 << 20
 
 func concatenate(env *Env, args []event.Value) event.Value {
 	a, b := env.text(args[0]), env.text(args[1])
-	if len(a)+len(b) > MaxText {
+	if len(a)+len(b) > maxText {
 		return env.overflow()
 	}
 	return event.Text(a + b)

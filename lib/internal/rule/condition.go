@@ -113,8 +113,8 @@ func (c *compiler) test(conjuncts []conjunct) Test {
 		if row, history := sides(residual[i].Node); row != nil {
 			rest := slices.Delete(slices.Clone(residual), i, i+1)
 			test.Equality = &Equality{
-				Row: expr.Compile(row), History: expr.Compile(history), Names: expr.ReadsOf(history).Names,
-				Rest: expr.CompileCondition(nodes(rest)...), Reads: expr.ReadsOf(nodes(rest)...),
+				Row: expr.Compile(row), History: expr.Compile(history),
+				Rest: expr.CompileCondition(nodes(rest)...),
 			}
 			note.Equality, note.Residual = describe(residual[i:i+1]), describe(rest)
 		}

@@ -2,7 +2,6 @@ package rule
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/cep/cep/lib/internal/expr"
 	"github.com/cep/cep/lib/internal/syntax"
@@ -23,8 +22,6 @@ func (f *Field) String() string {
 	}
 	return f.Path.String()
 }
-
-func (f *Field) is(name string) bool { return strings.EqualFold(f.String(), name) }
 
 // identity tells apart the paths that may find different things.
 func identity(path expr.Path) string {

@@ -81,9 +81,7 @@ type Test struct {
 type Equality struct {
 	Row     expr.Expression // reads only Env.Row
 	History expr.Expression // reads only Env.History
-	Names   uint64          // whose rows History reads
 	Rest    expr.Condition  // or nil
-	Reads   expr.Reads      // what Rest reads
 }
 
 // Name is the name of a step, or a pattern variable. Its index is its label.
@@ -159,15 +157,4 @@ func (p *Plan) AppendKey(key []event.Value, row *expr.Row) []event.Value {
 		key = append(key, row.Values[slot])
 	}
 	return key
-}
-
-// SlotOf returns the place in a matcher's rows of the field of that name, in
-// any letter case, or -1 if the field is not sent.
-func (p *Plan) SlotOf(name string) int {
-	for _, load := range p.Intake.Loads() {
-		if load.Slot < p.Sent && load.Field.is(name) {
-			return load.Slot
-		}
-	}
-	return -1
 }

@@ -146,7 +146,7 @@ func TestOneRuleChecksAnOrder(t *testing.T) {
 func TestRulesShareFields(t *testing.T) {
 	set := compile(t, `SEQUENCE (a) WITHIN 1s MEASURES x AS x, y AS y; SEQUENCE (a) WITHIN 1s MEASURES y AS y, PREV(y) AS before`)
 	first, second := set.Plans[0], set.Plans[1]
-	if got := fmt.Sprint(first.Shared, second.Shared, first.SlotOf("Y"), second.SlotOf("x"), second.Name); got != "[0 1] [1 -1] 1 -1rule2" {
+	if got := fmt.Sprint(first.Shared, second.Shared, second.Name); got != "[0 1] [1 -1]rule2" {
 		t.Errorf("got %s", got)
 	}
 }

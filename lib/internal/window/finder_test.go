@@ -80,6 +80,22 @@ func TestFieldsAreFoundAndSpelled(t *testing.T) {
 	}
 }
 
+func TestPrevInsideAndAroundCalls(t *testing.T) {
+	set := compile(t, `LET doubled = twice(v) SEQUENCE (a+) WITHIN 1m
+		MEASURES SUM(a.v - PREV(a.v)) AS rise, PREV(doubled + 1) AS before, PREV(FIRST(coalesce(doubled, 0))) AS none`)
+	f, _ := NewFinder(set, Options{})
+	var history expr.List
+	for i, line := range []string{"v=1", "v=4", "v=9"} {
+		history = append(history, expr.Taken{Row: offer(t, f, parse(i+1, line))[0].Row.Clone()})
+	}
+	env := &expr.Env{History: &history, Call: func(_ string, args []event.Value) (event.Value, error) {
+		return event.Int(2 * args[0].Int()), nil
+	}}
+	if got, want := json(set.Plans[0].AppendOutput(nil, env, history[0].Row)...), "[8,9,null]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestAllRowsColumns(t *testing.T) {
 	set := compile(t, "MATCH_RECOGNIZE (PARTITION BY k ORDER BY n MEASURES 0 AS m ALL ROWS PER MATCH PATTERN (a) DEFINE a AS TRUE)")
 	plan, e := set.Plans[0], parse(1, "x=1 N=2 _id=3 K=4 y=5")
