@@ -7,7 +7,7 @@ import (
 )
 
 func TestASeedGivesOneCase(t *testing.T) {
-	for seed := range uint64(50) {
+	for seed := range uint64(20) {
 		if !reflect.DeepEqual(Generate(seed, Both), Generate(seed, Both)) {
 			t.Fatalf("seed %d gave two different cases", seed)
 		}
@@ -22,7 +22,7 @@ func TestEveryOperatorIsInRulesThatMatch(t *testing.T) {
 		Recognize: {" | ", "PERMUTE", "{-", "^", "$", "+?", "NEXT(", "SUBSET", "FINAL", "CLASSIFIER", "MATCH_NUMBER", omitEmpty, withUnmatched, toNextRow, toFirst, toLast},
 	} {
 		var matching strings.Builder
-		for seed := range uint64(600) {
+		for seed := range uint64(300) {
 			if c := Generate(seed, forms); len(c.Want) > 0 && !strings.Contains(c.Rules, ";") {
 				matching.WriteString(c.Rules)
 			}

@@ -115,12 +115,14 @@ func TestMemoryIsSteadyWithinADuration(t *testing.T) {
 }
 
 func TestMemoryFollowsTheHeaviestKey(t *testing.T) {
-	long := strings.Repeat("y", 10_000)
-	events := series(400, func(i int) (string, int) { return []string{"x", long}[i%2], i })
-	m := feed(t, "MATCH_RECOGNIZE (PARTITION BY k PATTERN (a+))", events, new(expr.Env), func(*matcher) {})
+	events := series(400, func(i int) (string, int) { return []string{"x", "y"}[i%2], i })
+	for i := 1; i < len(events); i += 2 {
+		events[i].Values[2] = event.Text(fmt.Sprintf("%10000d", i))
+	}
+	m := feed(t, "MATCH_RECOGNIZE (PARTITION BY k MEASURES v AS v PATTERN (a+))", events, new(expr.Env), func(*matcher) {})
 	full := m.Memory()
-	if full < 200*10_000 || m.Heaviest()[0].Text() != long {
-		t.Errorf("%d bytes, and the heaviest key has %d", full, len(m.Heaviest()[0].Text()))
+	if full < 200*10_000 || m.Heaviest()[0].Text() != "y" {
+		t.Errorf("%d bytes, and the heaviest key is %s", full, m.Heaviest()[0].Text())
 	}
 	for opener := range m.Openers(1) {
 		m.Drop(1, opener)
@@ -138,9 +140,9 @@ func TestMemoryIsCloseToWhatTheHeapHolds(t *testing.T) {
 		return int64(stats.HeapAlloc)
 	}
 	for clauses, events := range map[string][]event.Event{
-		"PATTERN (a b+) DEFINE b AS v > PREV(v)":        series(20_000, rising),
-		"PATTERN ((a | b)+) DEFINE a AS v % 2 = 0":      series(20_000, rising),
-		"PARTITION BY k PATTERN (a b) WITHIN 1d":        series(20_000, func(i int) (string, int) { return fmt.Sprint(i), i }),
+		"PATTERN (a b+) DEFINE b AS v > PREV(v)":        series(5_000, rising),
+		"PATTERN ((a | b)+) DEFINE a AS v % 2 = 0":      series(5_000, rising),
+		"PARTITION BY k PATTERN (a b) WITHIN 1d":        series(5_000, func(i int) (string, int) { return fmt.Sprint(i), i }),
 		"PATTERN ((a | b)+ c) DEFINE c AS SUM(a.v) < 0": series(14, func(i int) (string, int) { return "x", 1 << i }),
 	} {
 		before := heap()

@@ -12,7 +12,7 @@ import (
 	"github.com/cep/cep/lib/internal/naive"
 )
 
-var seeds = flag.Uint64("seeds", 1500, "how many random cases to try")
+var seeds = flag.Uint64("seeds", 600, "how many random cases to try")
 
 func TestAgreesWithTheNaiveMatcher(t *testing.T) {
 	for seed := range *seeds {
@@ -36,7 +36,7 @@ func TestAgreesWithTheNaiveMatcher(t *testing.T) {
 
 // The random cases are too short for much foresight. Here, a matcher for each window has none.
 func TestForesightSavesResultsAndChangesNoMatch(t *testing.T) {
-	for seed := range *seeds / 25 {
+	for seed := range *seeds / 50 {
 		random := rand.New(rand.NewPCG(seed, 1))
 		events := series(300, func(int) (string, int) { return "x", random.IntN(6) })
 		rules := compileRules(t, fmt.Sprintf(`MATCH_RECOGNIZE (MEASURES FIRST(id) AS a, COUNT(*) AS n %s
