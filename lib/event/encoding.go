@@ -6,65 +6,86 @@ import (
 	"github.com/cep/cep/lib/internal/pack"
 )
 
-// Append appends each value to b as msgpack.
+// Append appends each value to b as msgpack. It may overwrite b's spare capacity.
 func Append(b []byte, values ...Value) []byte {
+	// Numbers and short text are nearly all that real streams hold, and skip the checks of append.
+	const short = 16
+	at := len(b)
+	b = b[:cap(b)]
 	for i := range values {
-		switch v := &values[i]; v.kind {
-		case KindInt:
-			b = pack.AppendInt(b, int64(v.bits))
-		case KindText:
-			b = pack.AppendText(b, v.data)
-		case KindFloat:
-			b = pack.AppendFloat(b, v.Float())
-		case KindNull:
-			b = pack.AppendNil(b)
-		case KindBool:
-			b = pack.AppendBool(b, v.Bool())
-		case KindBytes:
-			b = pack.AppendBytes(b, v.data)
-		case KindTime:
-			b = pack.AppendTime(b, v.Int())
-		case KindDuration:
-			b = pack.AppendDuration(b, v.Int())
+		switch v, room := &values[i], b[at:]; {
+		case v.kind == KindInt && len(room) >= pack.MaxInt:
+			at += pack.PutInt(room, int64(v.bits))
+		case v.kind == KindText && len(v.data) < short && len(room) >= short:
+			room[0] = 0xa0 | byte(len(v.data))
+			for j := range len(v.data) {
+				room[1+j] = v.data[j]
+			}
+			at += 1 + len(v.data)
 		default:
-			b = append(b, v.data...)
+			b = v.append(b[:at])
+			at, b = len(b), b[:cap(b)]
 		}
 	}
-	return b
+	return b[:at]
+}
+
+func (v *Value) append(b []byte) []byte {
+	switch v.kind {
+	case KindNull:
+		return pack.AppendNil(b)
+	case KindBool:
+		return pack.AppendBool(b, v.Bool())
+	case KindInt:
+		return pack.AppendInt(b, v.Int())
+	case KindFloat:
+		return pack.AppendFloat(b, v.Float())
+	case KindText:
+		return pack.AppendText(b, v.data)
+	case KindBytes:
+		return pack.AppendBytes(b, v.data)
+	case KindTime:
+		return pack.AppendTime(b, v.Int())
+	case KindDuration:
+		return pack.AppendDuration(b, v.Int())
+	}
+	return append(b, v.data...)
 }
 
 // Decode fills values from the msgpack values at the start of data, and
 // returns the rest of data. The values share data's memory. An integer too
 // large for an int64 becomes its decimal text, so that no digit is lost.
 func Decode(values []Value, data string) (rest string, err error) {
+	at := 0
 	for i := range values {
 		v := &values[i]
-		if len(data) < 5 {
-			if data, err = v.decode(data); err != nil {
-				return "", err
-			}
-			continue
-		}
-		// Small numbers and short text are nearly all that real streams hold.
-		switch code := data[0]; {
-		case code < 0x80:
-			*v, data = Value{kind: KindInt, bits: uint64(code)}, data[1:]
-		case code == 0xce:
-			*v, data = Value{kind: KindInt, bits: uint64(pack.Uint32(data[1:]))}, data[5:]
-		case code == 0xcd:
-			*v, data = Value{kind: KindInt, bits: uint64(data[1])<<8 | uint64(data[2])}, data[3:]
-		case code == 0xcc:
-			*v, data = Value{kind: KindInt, bits: uint64(data[1])}, data[2:]
-		case code&0xe0 == 0xa0 && int(code&0x1f) < len(data):
-			end := 1 + int(code&0x1f)
-			*v, data = Value{kind: KindText, data: data[1:end]}, data[end:]
-		default:
-			if data, err = v.decode(data); err != nil {
-				return "", err
+		if at+5 <= len(data) {
+			switch code := data[at]; {
+			case code == 0xce:
+				*v, at = Value{kind: KindInt, bits: uint64(pack.Uint32(data[at+1 : at+5]))}, at+5
+				continue
+			case code&0xe0 == 0xa0 && at+int(code&0x1f) < len(data):
+				end := at + 1 + int(code&0x1f)
+				*v, at = Value{kind: KindText, data: data[at+1 : end]}, end
+				continue
+			case code == 0xcd:
+				*v, at = Value{kind: KindInt, bits: uint64(data[at+1])<<8 | uint64(data[at+2])}, at+3
+				continue
+			case code < 0x80 || code == 0xcc:
+				at += int(code >> 7)
+				*v, at = Value{kind: KindInt, bits: uint64(data[at])}, at+1
+				continue
+			case code == 0xc0:
+				*v, at = Value{}, at+1
+				continue
 			}
 		}
+		if data, err = v.decode(data[at:]); err != nil {
+			return "", err
+		}
+		at = 0
 	}
-	return data, nil
+	return data[at:], nil
 }
 
 var kindOf = [...]Kind{

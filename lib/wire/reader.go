@@ -5,16 +5,18 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/frame"
 	"github.com/cep/cep/lib/internal/pack"
 )
 
-// batchValues bounds a decoded batch: it stays in the processor's cache, and
-// a frame of tiny rows cannot swell to many times its size.
-const batchValues = 4096
+// A decoded batch is bounded: it stays in the processor's nearest cache, and a
+// frame of tiny rows cannot swell to many times its size.
+const (
+	batchEvents = 128
+	batchValues = 512
+)
 
 // Reader reads an event stream.
 type Reader struct {
@@ -50,7 +52,10 @@ func NewReader(r io.Reader) (*Reader, error) {
 		return nil, err
 	}
 	_, link := r.(interface{ CloseWrite() error })
-	return &Reader{frames: frames, link: link, header: h.Header, last: event.Point{Time: math.MinInt64}}, nil
+	return &Reader{
+		frames: frames, link: link, header: h.Header, last: event.Point{Time: math.MinInt64},
+		events: make([]event.Event, batchEvents), values: make([]event.Value, batchValues),
+	}, nil
 }
 
 // Header returns what the stream says of itself.
@@ -141,10 +146,13 @@ func (r *Reader) readShape(f frame.Frame) error {
 }
 
 func (r *Reader) readRows() (err error) {
-	r.events, r.values = r.events[:0], r.values[:0]
-	for c := &r.rows; r.count > 0 && len(r.values)+len(r.events) < batchValues; r.count-- {
-		width, id := c.Array()-3, uint64(c.Int())
-		at := event.Point{Seq: r.previous.Seq + uint64(c.Int()), Time: r.previous.Time + c.Int()}
+	events, used, c := r.events[:cap(r.events)], 0, &r.rows
+	var head [3]int64
+	n := 0
+	for ; n < min(r.count, len(events)); n++ {
+		before := c.Rest
+		width := c.Row(head[:])
+		id, at := uint64(head[0]), event.Point{Seq: r.previous.Seq + uint64(head[1]), Time: r.previous.Time + head[2]}
 		switch {
 		case c.Err != nil:
 			return fmt.Errorf("the event after %d is not [shape, seq, time, values…]: %w", r.last.Seq, c.Err)
@@ -155,17 +163,22 @@ func (r *Reader) readRows() (err error) {
 		case at.Seq <= r.last.Seq || at.Seq > math.MaxInt64 || at.Time < r.last.Time:
 			return disorder(at, r.last)
 		}
-		start := len(r.values)
-		r.values = slices.Grow(r.values, width)[:start+width]
-		values := r.values[start : start+width : start+width]
-		if c.Rest, err = event.Decode(values, c.Rest); err != nil {
+		if used+width > len(r.values) {
+			if n > 0 {
+				c.Rest = before
+				break
+			}
+			r.values = make([]event.Value, width)
+		}
+		e := &events[n] // filled in place: copying a whole Event stalls the processor
+		e.Seq, e.Time, e.Shape, e.Values = at.Seq, at.Time, r.shapes[id], r.values[used:used+width:used+width]
+		if c.Rest, err = event.Decode(e.Values, c.Rest); err != nil {
 			return fmt.Errorf("event %d: %w", at.Seq, err)
 		}
-		r.events = append(r.events, event.Event{Seq: at.Seq, Time: at.Time, Shape: r.shapes[id], Values: values})
-		r.previous, r.last = at, at
+		used, r.previous, r.last = used+width, at, at
 	}
-	if r.count == 0 {
-		return r.rows.Finish()
+	if r.events, r.count = events[:n], r.count-n; r.count == 0 {
+		return c.Finish()
 	}
 	return nil
 }

@@ -82,10 +82,7 @@ func (w *Writer) add(e *event.Event) error {
 			return err
 		}
 	}
-	b := pack.AppendArray(w.rows, 3+len(e.Values))
-	b = pack.AppendUint(b, uint64(w.shapeID))
-	b = pack.AppendUint(b, at.Seq-w.previous.Seq)
-	b = pack.AppendInt(b, at.Time-w.previous.Time)
+	b := pack.AppendRow(w.rows, len(e.Values), int64(w.shapeID), int64(at.Seq-w.previous.Seq), at.Time-w.previous.Time)
 	b = event.Append(b, e.Values...)
 	if size := len(b) - len(w.rows); size > frame.MaxSize-2*batchBytes {
 		return fmt.Errorf("event %d has %d bytes, too many for a frame of %d MiB", at.Seq, size, frame.MaxSize>>20)

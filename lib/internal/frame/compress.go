@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -31,11 +32,11 @@ const worthCompressing = 256
 // The options are constant and valid, so neither constructor can fail.
 var (
 	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest))
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithSingleSegment(true))
 		return e
 	})
 	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxSize))
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxSize), zstd.WithDecodeAllCapLimit(true))
 		return d
 	})
 )
@@ -79,12 +80,25 @@ func (c Compression) unwrap(body string) ([]byte, error) {
 		return nil, err
 	}
 	if c == Zstd {
-		return zstdDecoder().DecodeAll(packed, nil)
+		// With its size stated first, a bomb is refused before any of it is unpacked.
+		var header zstd.Header
+		if err := header.Decode(packed); err != nil {
+			return nil, err
+		} else if !header.HasFCS {
+			return nil, errors.New("it does not state its size")
+		} else if header.FrameContentSize > MaxSize {
+			return nil, tooLarge(header.FrameContentSize)
+		}
+		return zstdDecoder().DecodeAll(packed, make([]byte, 0, header.FrameContentSize))
 	}
 	if size, err := s2.DecodedLen(packed); err == nil && size > MaxSize {
-		return nil, fmt.Errorf("it would unpack to %d bytes, over the limit of %d MiB", size, MaxSize>>20)
+		return nil, tooLarge(uint64(size))
 	}
 	return s2.Decode(nil, packed)
+}
+
+func tooLarge(size uint64) error {
+	return fmt.Errorf("it would unpack to %d bytes, over the limit of %d MiB", size, MaxSize>>20)
 }
 
 // Unpack returns the content of a gzip, zstd or s2 file, known by its first

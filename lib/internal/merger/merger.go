@@ -60,7 +60,7 @@ func New(c Config) *Merger {
 	}
 	for i, plan := range c.Rules.Plans {
 		report := func(opener, ordinal uint64, values []event.Value) {
-			m.add(match.Key{At: m.taken.At, Rule: i, Opener: opener, Ordinal: ordinal}, m.timeAt(m.taken.At), values)
+			m.add(&match.Key{At: m.taken.At, Rule: i, Opener: opener, Ordinal: ordinal}, m.timeAt(m.taken.At), values)
 		}
 		if plan.Sequence != nil {
 			m.selectors = append(m.selectors, sequence.NewSelector(plan, report))
@@ -208,7 +208,7 @@ func (m *Merger) take(r *match.Result) error {
 			return err
 		}
 	}
-	m.taken, m.unclosed = r.Key, true
+	m.taken.At, m.taken.Rule, m.taken.Opener, m.taken.Ordinal, m.unclosed = r.At, r.Rule, r.Opener, r.Ordinal, true
 	if err := m.selectors[r.Rule].Take(r, m.timeAt(r.At)); err != nil {
 		return err
 	}

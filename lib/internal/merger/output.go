@@ -11,7 +11,7 @@ import (
 	"github.com/cep/cep/lib/internal/rule"
 )
 
-const batchSize = 256
+const batchSize = 128
 
 // output turns matches into events, a batch at a time.
 type output struct {
@@ -23,13 +23,16 @@ type output struct {
 	marked  int64 // the last mark, which an idle source's clock can take past the _time of what the end decides
 
 	events []event.Event
-	values []event.Value
 	ids    []byte // those of a batch become one string
 	idEnds []int
+
+	stem     match.Key // the latest
+	stemText []byte
 }
 
 func newOutput(c Config) output {
 	o := output{plans: c.Rules.Plans, matches: make([]uint64, len(c.Rules.Plans)), sink: c.Write, marked: math.MinInt64}
+	o.events = make([]event.Event, 0, batchSize)
 	for _, plan := range o.plans {
 		o.namers = append(o.namers, plan.NewNamer())
 	}
@@ -41,22 +44,26 @@ func (o *output) Matches() []uint64 { return slices.Clone(o.matches) }
 
 const idColumn = 2
 
-func (o *output) add(key match.Key, time int64, values []event.Value) {
-	start := len(o.values)
-	o.values = append(o.values, event.Text(o.plans[key.Rule].Name), event.Time(time), event.Value{})
-	shape, columns := o.namers[key.Rule].Append(o.values[start:], values)
-	o.values = append(o.values[:start], columns...)
-	o.events = append(o.events, event.Event{Time: max(time, o.marked), Shape: shape, Values: o.values[start:]})
-	o.ids = appendID(o.ids, key)
+func (o *output) add(key *match.Key, time int64, values []event.Value) {
+	// Each place in the batch keeps its slice of values.
+	o.events = o.events[:len(o.events)+1]
+	e := &o.events[len(o.events)-1]
+	e.Time, e.Values = max(time, o.marked), append(e.Values[:0], event.Text(o.plans[key.Rule].Name), event.Time(time), event.Value{})
+	e.Shape, e.Values = o.namers[key.Rule].Append(e.Values, values)
+	// Many matches can differ in their ordinal alone.
+	if key.Ordinal == 0 || key.At != o.stem.At || key.Opener != o.stem.Opener || key.Rule != o.stem.Rule {
+		o.stem.At, o.stem.Rule, o.stem.Opener, o.stemText = key.At, key.Rule, key.Opener, appendStem(o.stemText[:0], key)
+	}
+	o.ids = strconv.AppendUint(append(o.ids, o.stemText...), key.Ordinal+1, 10)
 	o.idEnds = append(o.idEnds, len(o.ids))
 	if o.matches[key.Rule]++; len(o.events) == batchSize {
 		o.write(nil)
 	}
 }
 
-// appendID spells a key: the rule from 1, the opener, the event that decided
-// (d for a deadline, e for the end of input), and the ordinal from 1.
-func appendID(b []byte, key match.Key) []byte {
+// appendStem spells an _id up to its ordinal: the rule from 1, the opener, and
+// the event that decided, or d for a deadline, or e for the end of input.
+func appendStem(b []byte, key *match.Key) []byte {
 	b = append(strconv.AppendUint(b, uint64(key.Rule)+1, 10), '.')
 	b = append(strconv.AppendUint(b, key.Opener, 10), '.')
 	switch key.At.Seq {
@@ -67,7 +74,7 @@ func appendID(b []byte, key match.Key) []byte {
 	default:
 		b = strconv.AppendUint(b, key.At.Seq, 10)
 	}
-	return strconv.AppendUint(append(b, '.'), key.Ordinal+1, 10)
+	return append(b, '.')
 }
 
 func (o *output) write(mark *event.Mark) error {
@@ -81,7 +88,7 @@ func (o *output) write(mark *event.Mark) error {
 	if o.err == nil {
 		o.err = o.sink(event.Batch{Events: o.events, Mark: mark})
 	}
-	o.events, o.values, o.ids, o.idEnds = o.events[:0], o.values[:0], o.ids[:0], o.idEnds[:0]
+	o.events, o.ids, o.idEnds = o.events[:0], o.ids[:0], o.idEnds[:0]
 	return o.err
 }
 

@@ -47,10 +47,15 @@ func (p *pace) offset(t int64) time.Duration { return time.Duration(float64(t-p.
 func (s *Split) read() error {
 	input := s.options.Input
 	pace := pace{speed: s.board.Speed}
+	unwarned := !input.Header().Finite
 	idle := func() {
 		s.mutex.Lock()
 		if !s.closed {
 			s.flush()
+		}
+		if unwarned && s.clock() > liveWarnings {
+			unwarned = false
+			s.warn()
 		}
 		s.mutex.Unlock()
 		s.publish()
@@ -99,7 +104,10 @@ func (s *Split) route(batch event.Batch, pace *pace) (*protocol.Restart, error) 
 			}
 			unsent = s.feed.Unsent()
 		}
-		if i == len(batch.Events) {
+		if pace.speed > 0 && i < len(batch.Events) {
+			due = pace.start + pace.offset(batch.Events[i].Time)
+		}
+		if i += s.feed.Skip(batch.Events[i:], due); i == len(batch.Events) {
 			break
 		}
 		e := &batch.Events[i]

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -71,7 +71,9 @@ type Split struct {
 	emulated string
 	headers  uint64 // bytes
 	closed   bool   // no more input is taken
-	ending   bool   // the lanes have been given all that they will get
+	ending   bool   // no instance is needed any more
+	whole    bool   // the lanes have been given all that they will get
+	warned   []string
 	err      error
 	losses
 }
@@ -178,11 +180,22 @@ func (s *Split) Run(interrupt context.Context) error {
 		s.err = cmp.Or(s.err, s.results.finish(s.feed.Through(), last, ending))
 	}
 	if s.err == nil {
-		for _, warning := range s.feed.Warnings() {
+		s.warn()
+	}
+	return s.err
+}
+
+// liveWarnings is when a live run first says which fields have not come, for its end may be far off.
+const liveWarnings = 10 * time.Second
+
+// warn says what is new of the finder's warnings. The mutex is held.
+func (s *Split) warn() {
+	for _, warning := range s.feed.Warnings() {
+		if !slices.Contains(s.warned, warning) {
+			s.warned = append(s.warned, warning)
 			s.options.Warn("%s", warning)
 		}
 	}
-	return s.err
 }
 
 func (s *Split) startInstances(ctx context.Context) {
@@ -248,8 +261,11 @@ func (s *Split) drain(last string) (protocol.Ending, error) {
 		}
 		s.feed.Enclose(i, last, own)
 	}
-	s.ending = true
-	s.wakeWriters()
+	// A two-way link is not ended but hung up on, or its operator would complain of a cut-off lane.
+	if s.ending = true; !s.board.TwoWay || s.err == nil && last != "" {
+		s.whole = true
+		s.wakeWriters()
+	}
 	s.changed.Broadcast()
 	return ending, s.err
 }
@@ -261,67 +277,6 @@ func (s *Split) hangUp() {
 	s.mutex.Unlock()
 	for _, session := range sessions {
 		session.conn.Close()
-	}
-}
-
-// flush sends what the lanes have gathered. The mutex is held.
-func (s *Split) flush() {
-	s.feed.Flush()
-	s.wakeWriters()
-	if s.recorder == nil {
-		return
-	}
-	if now := s.clock(); now-s.recorded > time.Second { // so that a run that is killed leaves a trace
-		s.recorded = now
-		s.recorder.Flush()
-	}
-	s.record(s.recorder.Take())
-}
-
-func (s *Split) record(frames []byte) {
-	if len(frames) == 0 {
-		return
-	}
-	if _, err := s.options.Trace.Write(frames); err != nil {
-		s.failLocked(fmt.Errorf("--trace: %w", err))
-	}
-}
-
-func (s *Split) wakeWriters() {
-	for i, wake := range s.wake {
-		if s.ending || s.feed.Waiting(i) > 0 {
-			select {
-			case wake <- struct{}{}:
-			default:
-			}
-		}
-	}
-}
-
-// write copies an instance's frames to its link, until the run ends or quit is closed.
-func (s *Split) write(instance int, out io.Writer, quit <-chan struct{}) error {
-	var frames []byte
-	for {
-		s.mutex.Lock()
-		frames = s.feed.Take(instance, frames[:0])
-		ending := s.ending
-		if !s.board.TwoWay {
-			s.changed.Broadcast()
-		}
-		s.mutex.Unlock()
-		if len(frames) > 0 {
-			if _, err := out.Write(frames); err != nil {
-				return err
-			}
-		}
-		if ending {
-			return nil
-		}
-		select {
-		case <-s.wake[instance]:
-		case <-quit:
-			return errors.New("the link is closed")
-		}
 	}
 }
 

@@ -53,7 +53,8 @@ type Operator struct {
 // replay is a matcher that is still catching up with the lane.
 type replay struct {
 	protocol.Replay
-	matcher match.Matcher
+	matchers [1]match.Matcher
+	counts   expr.Counts // before the latest row
 }
 
 // New returns an operator at the start of a lane.
@@ -115,13 +116,12 @@ const partitionBytes = 16
 
 func (o *Operator) handleRow(u *window.Use) error {
 	r := o.rules[u.Rule]
-	counts := o.env.Counts
 	matchers := r.matchers
 	switch at := u.Row.Point(); {
 	case o.config.Memory > 0 && int64(u.Partition)*partitionBytes > o.config.Memory:
 		return fmt.Errorf("rule %s: %d keys at once outgrow --memory (%d bytes); raise it", r.plan.Name, u.Partition, o.config.Memory)
 	case o.replay != nil && o.replay.Rule == u.Rule:
-		matchers = []match.Matcher{o.replay.matcher}
+		matchers, o.replay.counts = o.replay.matchers[:], o.env.Counts
 	case o.replay != nil || at.Before(o.at):
 		return fmt.Errorf("the row of event %d is out of place", at.Seq)
 	default:
@@ -142,7 +142,7 @@ func (o *Operator) handleRow(u *window.Use) error {
 	}
 
 	if o.replay != nil && !o.replay.After.Before(u.Row.Point()) {
-		o.env.Counts = counts // the instance before has counted these
+		o.env.Counts = o.replay.counts // the instance before has counted these
 	}
 	if r.endless {
 		r.touch(u)
@@ -225,12 +225,12 @@ func (o *Operator) beginReplay(r protocol.Replay) error {
 	if uint(r.Rule) >= uint(len(o.rules)) {
 		return errRule
 	}
-	o.replay = &replay{r, o.newMatcher(o.rules[r.Rule], r.After)}
+	o.replay = &replay{Replay: r, matchers: [1]match.Matcher{o.newMatcher(o.rules[r.Rule], r.After)}}
 	return nil
 }
 
 func (o *Operator) rejoin(j protocol.Rejoin) error {
-	r, m := o.rules[o.replay.Rule], o.replay.matcher
+	r, m := o.rules[o.replay.Rule], o.replay.matchers[0]
 	o.replay = nil
 	o.reach(j.At)
 	if m.Advance(j.At.Time); j.Keep {

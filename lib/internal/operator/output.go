@@ -1,8 +1,6 @@
 package operator
 
 import (
-	"slices"
-
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/expr"
 	"github.com/cep/cep/lib/internal/frame"
@@ -11,34 +9,26 @@ import (
 )
 
 // resultBytes is where results are sorted and sent, even in the middle of an event.
-const resultBytes = 128 << 10
+const resultBytes = 48 << 10
 
 // output collects results until they are sent.
 type output struct {
-	results  []result
-	values   []byte
+	writer   protocol.ResultWriter
 	last     match.Key
 	unsorted bool
-	writer   protocol.ResultWriter
 	frames   []byte
 }
 
-type result struct {
-	key        match.Key
-	count      int // of its values
-	start, end int // in output.values
-}
-
-func (o *Operator) emit(key match.Key, values []event.Value) {
-	if key.At == o.last.At && key.Opener == o.last.Opener && key.Rule == o.last.Rule {
-		key.Ordinal = o.last.Ordinal + 1
+func (o *Operator) emit(at event.Point, rule int, opener uint64, values []event.Value) {
+	last := &o.last
+	if at == last.At && opener == last.Opener && rule == last.Rule {
+		last.Ordinal++
+	} else {
+		key := match.Key{At: at, Rule: rule, Opener: opener}
+		o.unsorted = o.unsorted || o.writer.Size() > 0 && key.Before(last)
+		last.At, last.Rule, last.Opener, last.Ordinal = at, rule, opener, 0
 	}
-	o.unsorted = o.unsorted || key.Before(&o.last)
-	o.last = key
-	start := len(o.values)
-	o.values = event.Append(o.values, values...)
-	o.results = append(o.results, result{key, len(values), start, len(o.values)})
-	if len(o.values)+8*len(o.results) >= resultBytes && o.env.Err == nil {
+	if o.writer.Add(last, values); o.writer.Size() >= resultBytes && o.env.Err == nil {
 		o.cutResults()
 		o.env.Err, o.overdue = o.send(), true
 	}
@@ -46,19 +36,9 @@ func (o *Operator) emit(key match.Key, values []event.Value) {
 
 func (o *output) cutResults() {
 	if o.unsorted {
-		slices.SortFunc(o.results, func(a, b result) int {
-			if a.key.Before(&b.key) {
-				return -1
-			}
-			return 1 // no two are equal
-		})
+		o.writer.Sort()
 	}
-	for i := range o.results {
-		r := &o.results[i]
-		o.writer.Add(&r.key, r.count, o.values[r.start:r.end])
-	}
-	o.frames = o.writer.Cut(o.frames)
-	o.results, o.values, o.unsorted = o.results[:0], o.values[:0], false
+	o.frames, o.unsorted = o.writer.Cut(o.frames), false
 }
 
 // send keeps the time that the reader takes out of the costs.

@@ -39,7 +39,7 @@ type deadline struct {
 func (o *Operator) newMatcher(r *ruleState, after event.Point) match.Matcher {
 	emit := func(at event.Point, opener uint64, values []event.Value) {
 		if after.Before(at) {
-			o.emit(match.Key{At: at, Rule: r.index, Opener: opener}, values)
+			o.emit(at, r.index, opener, values)
 		}
 	}
 	if r.plan.Sequence != nil {
@@ -99,7 +99,7 @@ func (o *Operator) account(r *ruleState) {
 		r.memory += m.Memory()
 	}
 	if o.replay != nil && o.replay.Rule == r.index {
-		r.memory += o.replay.matcher.Memory()
+		r.memory += o.replay.matchers[0].Memory()
 	}
 	o.memory += r.memory
 }
@@ -113,8 +113,8 @@ func (o *Operator) checkMemory(r *ruleState) error {
 	}
 	r = slices.MaxFunc(o.rules, func(a, b *ruleState) int { return int(a.memory - b.memory) })
 	m := slices.MaxFunc(r.matchers, func(a, b match.Matcher) int { return int(a.Memory() - b.Memory()) })
-	if o.replay != nil && o.replay.Rule == r.index && o.replay.matcher.Memory() > m.Memory() {
-		m = o.replay.matcher
+	if o.replay != nil && o.replay.Rule == r.index && o.replay.matchers[0].Memory() > m.Memory() {
+		m = o.replay.matchers[0]
 	}
 	place := "rule " + r.plan.Name
 	if r.plan.Keyed {

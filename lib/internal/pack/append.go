@@ -6,6 +6,8 @@ package pack
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
+	"slices"
 )
 
 // The extension types that streams use.
@@ -27,40 +29,47 @@ func AppendBool(b []byte, v bool) []byte {
 
 // AppendUint appends an unsigned integer in its shortest form.
 func AppendUint(b []byte, v uint64) []byte {
-	if v < 0x80 {
-		return append(b, byte(v))
+	if v > math.MaxInt64 {
+		return binary.BigEndian.AppendUint64(append(b, 0xcf), v)
 	}
-	return appendWideUint(b, v)
-}
-
-func appendWideUint(b []byte, v uint64) []byte {
-	switch {
-	case v <= math.MaxUint8:
-		return append(b, 0xcc, byte(v))
-	case v <= math.MaxUint16:
-		return append(b, 0xcd, byte(v>>8), byte(v))
-	case v <= math.MaxUint32:
-		return append(b, 0xce, byte(v>>24), byte(v>>16), byte(v>>8), byte(v))
-	}
-	return binary.BigEndian.AppendUint64(append(b, 0xcf), v)
+	return AppendInt(b, int64(v))
 }
 
 // AppendInt appends an integer in its shortest form.
 func AppendInt(b []byte, v int64) []byte {
-	switch {
-	case v >= 0x80:
-		return appendWideUint(b, uint64(v))
-	case v >= -32:
-		return append(b, byte(v))
-	case v >= math.MinInt8:
-		return append(b, 0xd0, byte(v))
-	case v >= math.MinInt16:
-		return append(b, 0xd1, byte(v>>8), byte(v))
-	case v >= math.MinInt32:
-		return append(b, 0xd2, byte(v>>24), byte(v>>16), byte(v>>8), byte(v))
-	}
-	return binary.BigEndian.AppendUint64(append(b, 0xd3), uint64(v))
+	at := len(b)
+	b = slices.Grow(b, MaxInt)[:at+MaxInt]
+	return b[:at+PutInt(b[at:], v)]
 }
+
+// MaxInt is the most bytes that an integer takes.
+const MaxInt = 9
+
+// PutInt writes an integer in its shortest form, and returns its length. It
+// overwrites MaxInt bytes, and has no branch for a stream's widths to defeat.
+func PutInt(b []byte, v int64) int {
+	form := &intForms[v>>63&1][bits.Len64(uint64(v^v>>63))]
+	binary.BigEndian.PutUint64(b[1:MaxInt], uint64(v)<<(form.shift&63))
+	b[0] = form.code | byte(v)&form.mask
+	return int(form.size)
+}
+
+// intForms says how to write an integer, by its sign and its significant bits.
+var intForms = func() (forms [2][65]struct{ code, mask, shift, size uint8 }) {
+	for negative := range forms {
+		for length := range forms[negative] {
+			form, width := &forms[negative][length], 0
+			for width < 3 && length+negative > 8<<width {
+				width++
+			}
+			form.code, form.shift, form.size = uint8(0xcc+4*negative+width), uint8(64-8<<width), uint8(1+1<<width)
+			if length <= 7-2*negative {
+				form.code, form.mask, form.size = 0, 0xff, 1
+			}
+		}
+	}
+	return forms
+}()
 
 // AppendFloat appends a float64.
 func AppendFloat(b []byte, v float64) []byte {

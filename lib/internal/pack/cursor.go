@@ -10,30 +10,10 @@ type Cursor struct {
 }
 
 // Int reads an integer.
-func (c *Cursor) Int() int64 {
-	if s := c.Rest; len(s) > 0 && s[0] < 0x80 {
-		c.Rest = s[1:]
-		return int64(s[0])
-	}
-	return c.wideInt()
-}
-
-func (c *Cursor) wideInt() int64 {
-	if s := c.Rest; len(s) >= 5 && s[0] == 0xce {
-		c.Rest = s[5:]
-		return int64(Uint32(s[1:]))
-	}
-	return int64(c.expect(Int, "an integer"))
-}
+func (c *Cursor) Int() int64 { return int64(c.expect(Int, "an integer")) }
 
 // Array reads the head of an array, and returns its number of items.
-func (c *Cursor) Array() int {
-	if s := c.Rest; len(s) > 16 && s[0]&0xf0 == 0x90 {
-		c.Rest = s[1:]
-		return int(s[0] & 0x0f)
-	}
-	return int(c.expect(Array, "an array"))
-}
+func (c *Cursor) Array() int { return int(c.expect(Array, "an array")) }
 
 // Map reads the head of a map, and returns its number of pairs.
 func (c *Cursor) Map() int { return int(c.expect(Map, "a map")) }

@@ -76,31 +76,53 @@ const resultHead = 5
 
 // ResultWriter builds results frames.
 type ResultWriter struct {
-	rows     []byte
-	count    int
-	previous match.Key
+	rows   []byte
+	count  int
+	at     event.Point // of the result before
+	opener uint64
 }
 
-// Add appends a result, whose n values are already encoded, to the open frame.
-func (w *ResultWriter) Add(key *match.Key, n int, values []byte) {
-	b := pack.AppendArray(w.rows, resultHead+n)
-	b = pack.AppendInt(b, key.At.Time-w.previous.At.Time)
-	b = pack.AppendInt(b, int64(key.At.Seq-w.previous.At.Seq))
-	b = pack.AppendUint(b, uint64(key.Rule))
-	b = pack.AppendInt(b, int64(key.Opener-w.previous.Opener))
-	b = pack.AppendUint(b, key.Ordinal)
-	w.rows, w.previous = append(b, values...), *key
+// Add appends a result to the open frame.
+func (w *ResultWriter) Add(key *match.Key, values []event.Value) {
+	b := pack.AppendRow(w.rows, len(values),
+		key.At.Time-w.at.Time, int64(key.At.Seq-w.at.Seq), int64(key.Rule), int64(key.Opener-w.opener), int64(key.Ordinal))
+	w.rows, w.at, w.opener = event.Append(b, values...), key.At, key.Opener
 	w.count++
 }
 
 // Size returns the bytes of the open frame.
 func (w *ResultWriter) Size() int { return len(w.rows) }
 
+// Sort puts the open frame's results in order. It is for the few frames that need it.
+func (w *ResultWriter) Sort() {
+	r := NewResultReader(string(append(pack.AppendArray(nil, w.count), w.rows...)))
+	var results []match.Result
+	var values []event.Value
+	for r.Next() {
+		values = append(values, r.Values...)
+		results = append(results, match.Result{Key: r.Key, Values: values[len(values)-len(r.Values):]})
+	}
+	order := make([]*match.Result, len(results))
+	for i := range results {
+		order[i] = &results[i]
+	}
+	slices.SortFunc(order, func(a, b *match.Result) int {
+		if a.Before(&b.Key) {
+			return -1
+		}
+		return 1 // no two are equal
+	})
+	*w = ResultWriter{rows: w.rows[:0]}
+	for _, r := range order {
+		w.Add(&r.Key, r.Values)
+	}
+}
+
 // Cut appends the open frame to b, if it has results.
 func (w *ResultWriter) Cut(b []byte) []byte {
 	if w.count > 0 {
 		b = frame.AppendRows(b, ResultsFrame, w.count, w.rows)
-		w.rows, w.count, w.previous = w.rows[:0], 0, match.Key{}
+		*w = ResultWriter{rows: w.rows[:0]}
 	}
 	return b
 }
@@ -127,13 +149,13 @@ func (r *ResultReader) Next() bool {
 	}
 	r.count--
 	c := &r.cursor
-	width := c.Array() - resultHead
-	r.At.Time += c.Int()
-	r.At.Seq += uint64(c.Int())
-	r.Rule = int(c.Int())
-	r.Opener += uint64(c.Int())
-	r.Ordinal = uint64(c.Int())
-	if c.Err != nil || width < 0 || width > maxResultValues {
+	var head [resultHead]int64
+	width := c.Row(head[:])
+	r.At.Time += head[0]
+	r.At.Seq += uint64(head[1])
+	r.Opener += uint64(head[3])
+	r.Rule, r.Ordinal = int(head[2]), uint64(head[4])
+	if c.Err != nil || width > maxResultValues {
 		c.Fail(errors.New("a result is not [time, seq, rule, opener, ordinal, values…]"))
 		return false
 	}

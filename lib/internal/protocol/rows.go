@@ -83,17 +83,13 @@ func (w *RowWriter) Add(u *window.Use, opens bool) (repeat bool) {
 		}
 		values = w.fresh
 	}
-	b := pack.AppendArray(w.rows, rowHead+len(values))
-	b = pack.AppendUint(b, row.Seq-w.previous.Seq)
-	b = pack.AppendInt(b, row.Time-w.previous.Time)
-	b = pack.AppendUint(b, uint64(u.Rule))
-	b = pack.AppendUint(b, uint64(u.Partition))
+	var opener int64
 	if opens {
-		b = append(b, 1)
-	} else {
-		b = append(b, 0)
+		opener = 1
 	}
-	w.rows = event.Append(pack.AppendInt(b, int64(row.Holds)), values...)
+	b := pack.AppendRow(w.rows, len(values),
+		int64(row.Seq-w.previous.Seq), row.Time-w.previous.Time, int64(u.Rule), int64(u.Partition), opener, int64(row.Holds))
+	w.rows = event.Append(b, values...)
 	w.previous = event.Point{Time: row.Time, Seq: row.Seq}
 	w.count++
 	return repeat
@@ -150,11 +146,12 @@ func (r *RowReader) Next() bool {
 	}
 	r.count--
 	c, u := &r.cursor, &r.Use
-	width, step := c.Array()-rowHead, uint64(c.Int())
+	var head [rowHead]int64
+	width := c.Row(head[:])
+	step, rule := uint64(head[0]), uint64(head[2])
 	u.Row.Seq += step
-	u.Row.Time += c.Int()
-	rule := uint64(c.Int())
-	u.Rule, u.Partition, u.Opens, u.Row.Holds = int(rule), uint32(c.Int()), c.Int() != 0, uint64(c.Int())
+	u.Row.Time += head[1]
+	u.Rule, u.Partition, u.Opens, u.Row.Holds = int(rule), uint32(head[3]), head[4] != 0, uint64(head[5])
 	if c.Err != nil || rule >= uint64(len(r.layout)) {
 		c.Fail(fmt.Errorf("a row is for rule %d, of %d", rule, len(r.layout)))
 		return false

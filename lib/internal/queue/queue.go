@@ -13,7 +13,7 @@ type Queue[T any] struct {
 // Len returns the number of items.
 func (q *Queue[T]) Len() int { return len(q.items) - q.head }
 
-// Items returns the items, oldest first. The slice is good until the next Push.
+// Items returns the items, oldest first. The slice is good until an item is added.
 func (q *Queue[T]) Items() []T { return q.items[q.head:] }
 
 // Front returns the oldest item, or nil.
@@ -24,13 +24,25 @@ func (q *Queue[T]) Front() *T {
 	return &q.items[q.head]
 }
 
-// Push adds an item, and returns where it is.
-func (q *Queue[T]) Push(item T) *T {
-	if len(q.items) == cap(q.items) && q.head > len(q.items)/2 {
-		q.compact()
+// Push adds an item.
+func (q *Queue[T]) Push(item T) { *q.Add() = item }
+
+// Add adds a zero item, for the caller to fill in place. In an inner loop that
+// is much faster than Push, whose copy of a new struct stalls the processor.
+func (q *Queue[T]) Add() *T {
+	if len(q.items) == cap(q.items) {
+		q.makeRoom()
 	}
-	q.items = append(q.items, item)
+	q.items = q.items[:len(q.items)+1]
 	return &q.items[len(q.items)-1]
+}
+
+func (q *Queue[T]) makeRoom() {
+	if q.head > len(q.items)/2 {
+		q.compact()
+		return
+	}
+	q.items, q.head = append(make([]T, 0, 3*q.Len()+4), q.Items()...), 0
 }
 
 // Drop removes the n oldest items.
@@ -48,5 +60,7 @@ func (q *Queue[T]) DeleteFunc(stale func(T) bool) {
 }
 
 func (q *Queue[T]) compact() {
-	q.items, q.head = slices.Delete(q.items, 0, q.head), 0
+	n := copy(q.items, q.Items())
+	clear(q.items[max(n, q.head):]) // Drop has cleared the others
+	q.items, q.head = q.items[:n], 0
 }

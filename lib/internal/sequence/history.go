@@ -11,26 +11,37 @@ import (
 // each other, so most questions skip from name to name. nil is no rows.
 type node struct {
 	row      *expr.Row
+	seq      uint64 // the row's, at hand
 	previous *node
 	first    *node // of its name
-	label    int32
+	length   int32 // of the history
 	count    int32 // of its name's rows, up to this one
+	label    int8
 }
 
 func (n *node) push(row *expr.Row, label int) *node {
-	next := &node{row: row, previous: n, label: int32(label), count: 1}
-	if next.first = next; n != nil && n.label == next.label {
-		next.first, next.count = n.first, n.count+1
-	}
+	next := new(node)
+	next.follow(n, row, row.Seq, int8(label))
 	return next
 }
 
-// pushAll returns n followed by the rows of another history.
-func (n *node) pushAll(rest *node) *node {
-	if rest == nil {
-		return n
+func (n *node) follow(previous *node, row *expr.Row, seq uint64, label int8) {
+	n.row, n.seq, n.previous, n.first, n.label, n.count, n.length = row, seq, previous, n, label, 1, 1
+	if previous != nil {
+		if n.length = previous.length + 1; previous.label == label {
+			n.first, n.count = previous.first, previous.count+1
+		}
 	}
-	return n.pushAll(rest.previous).push(rest.row, int(rest.label))
+}
+
+// pushAll returns n followed by the rows of another history. It makes them of nodes, which has one for each.
+func (n *node) pushAll(rest *node, nodes []node) *node {
+	if rest.previous != nil {
+		n = n.pushAll(rest.previous, nodes)
+	}
+	next := &nodes[rest.length-1]
+	next.follow(n, rest.row, rest.seq, rest.label)
+	return next
 }
 
 func (n *node) in(set uint64) bool { return set>>uint(n.label)&1 != 0 }

@@ -11,18 +11,26 @@ import (
 // matches collects the runs that one row or deadline completes, to emit them in order.
 type matches struct {
 	complete []completeRun
-	taken    []expr.Taken
 	values   []event.Value
+	nodes    []node // for histories that end with their report
 }
 
 type completeRun struct {
 	history *node
 	opener  *expr.Row
-	rows    []expr.Taken // only while sorting
 }
 
 func (m *Matcher) found(r *run) {
 	m.complete = append(m.complete, completeRun{history: r.history, opener: r.window.opener.row})
+}
+
+// brief returns n nodes that are good until the next report.
+func (m *matches) brief(n int) []node {
+	if len(m.nodes)+n > cap(m.nodes) {
+		m.nodes = make([]node, 0, 2*cap(m.nodes)+n)
+	}
+	m.nodes = m.nodes[:len(m.nodes)+n]
+	return m.nodes[len(m.nodes)-n:]
 }
 
 // report emits each match as its output values, followed, if the selector
@@ -31,9 +39,7 @@ func (m *Matcher) report(at event.Point) {
 	if len(m.complete) == 0 {
 		return
 	}
-	if len(m.complete) > 1 {
-		m.sort()
-	}
+	slices.SortFunc(m.complete, compare)
 	s := m.plan.Sequence
 	for _, c := range m.complete {
 		if m.env.History = c.history; s.Having != nil && !s.Having(m.env) {
@@ -46,37 +52,29 @@ func (m *Matcher) report(at event.Point) {
 		m.emit(at, c.opener.Seq, m.values)
 	}
 	clear(m.complete)
-	m.complete = m.complete[:0]
+	m.complete, m.nodes = m.complete[:0], m.nodes[:0]
 }
 
-// sort orders matches by opener. Only within a window do their other rows matter.
-func (m *matches) sort() {
-	slices.SortFunc(m.complete, func(a, b completeRun) int { return cmp.Compare(a.opener.Seq, b.opener.Seq) })
-	for rest := m.complete; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[n].opener == rest[0].opener {
-			n++
-		}
-		if n > 1 {
-			m.sortByRows(rest[:n])
-		}
-		rest = rest[n:]
+// compare orders matches by their rows, first to last.
+func compare(a, b completeRun) int {
+	if a.opener != b.opener {
+		return cmp.Compare(a.opener.Seq, b.opener.Seq)
 	}
-}
-
-func (m *matches) sortByRows(runs []completeRun) {
-	for i := range runs {
-		start := len(m.taken)
-		m.taken = runs[i].history.Append(m.taken, allNames)
-		runs[i].rows = m.taken[start:]
+	// Going back from the ends, the last difference that is met is the first.
+	x, y := a.history, b.history
+	byRows, byNames := cmp.Compare(x.length, y.length), 0
+	for x.length > y.length {
+		x = x.previous
 	}
-	slices.SortFunc(runs, func(a, b completeRun) int {
-		if order := slices.CompareFunc(a.rows, b.rows, func(a, b expr.Taken) int { return cmp.Compare(a.Row.Seq, b.Row.Seq) }); order != 0 {
-			return order
+	for y.length > x.length {
+		y = y.previous
+	}
+	for ; x != y; x, y = x.previous, y.previous {
+		if x.seq != y.seq {
+			byRows = cmp.Compare(x.seq, y.seq)
+		} else if x.label != y.label {
+			byNames = cmp.Compare(x.label, y.label) // two runs can take the same rows under different names
 		}
-		// Two runs can take the same rows under different names.
-		return slices.CompareFunc(a.rows, b.rows, func(a, b expr.Taken) int { return cmp.Compare(a.Label, b.Label) })
-	})
-	clear(m.taken)
-	m.taken = m.taken[:0]
+	}
+	return cmp.Or(byRows, byNames)
 }

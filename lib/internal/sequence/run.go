@@ -15,7 +15,7 @@ type run struct {
 	partition *partition
 	window    *window // nil if the run is shared
 	history   *node
-	sibling   link[run] // in its window, or among its partition's shared runs
+	sibling   link[run] // in its window
 
 	// It waits in the index of each name that it wants. Most want one.
 	wait  wait[run]
@@ -23,6 +23,7 @@ type run struct {
 
 	filled uint64 // the names of its ALL step that have their row
 	passed uint64 // the names whose conditions the row on offer meets
+	joined uint64 // the Seq of the last row that satisfied its join step
 	bytes  int64
 	count  int32 // rows taken by its step
 	step   int8
@@ -70,13 +71,13 @@ const maxSpare = 4096
 func (m *Matcher) end(r *run) {
 	r.leave()
 	m.charge(r, -r.bytes)
-	if w := r.window; w == nil {
-		r.partition.shared[r.origin].remove(&r.sibling)
-	} else if w.runs.remove(&r.sibling); w.runs.head == nil {
-		m.emptied = append(m.emptied, w)
+	if w := r.window; w != nil {
+		if w.runs.remove(&r.sibling); w.runs.head == nil {
+			m.emptied = append(m.emptied, w)
+		}
 	}
-	listed := r.listed
-	if *r = (run{waits: r.waits, ended: true}); !listed && len(m.spare) < maxSpare {
+	r.window, r.history, r.filled, r.joined, r.count, r.step, r.ended = nil, nil, 0, 0, 0, 0, true
+	if !r.listed && len(m.spare) < maxSpare {
 		m.spare = append(m.spare, r)
 	}
 }
@@ -92,6 +93,10 @@ func (r *run) leave() {
 func (m *Matcher) offer(r *run) {
 	passed, at := r.passed, &m.steps[r.step]
 	r.passed = 0
+	if passed&at.join != 0 {
+		m.join(r)
+		return
+	}
 	if int(r.count) >= at.Min {
 		for _, next := range at.next {
 			names := passed & m.steps[next].Set
@@ -145,8 +150,8 @@ func (m *Matcher) moveTo(r *run, step int, history *node) {
 
 // settle makes a run wait for what it wants, or ends it if that is nothing.
 func (m *Matcher) settle(r *run) {
-	if r.window == nil && int(r.step) == m.steps[r.origin].sharedTo {
-		m.unshare(r)
+	if r.window == nil && int(r.step) == m.steps[r.origin].sharing.last {
+		m.arrive(r)
 		return
 	}
 	takes, ends := m.wants(r)

@@ -1,32 +1,66 @@
 package sequence
 
 import (
+	"cmp"
+	"slices"
+	"unsafe"
+
 	"github.com/cep/cep/lib/internal/rule"
 )
 
 // EACH gives every waiting run a copy for every row: n windows and n rows make
 // n² runs. But where the steps from the EACH on read nothing of the steps
 // before, all copies for one row fare alike. So one shared run, in no window,
-// stands for them. Only when it has passed those steps are the copies made, for
-// the runs that waited when it began and that still do.
+// stands for them until it has passed those steps.
+//
+// If the step after those reads only the steps before the EACH, all copies of
+// one waiting run fare alike there. So that run waits for this join step on
+// their behalf, and copies are made only when a row satisfies it.
 
-// sharedTo returns the last step that one run can take for all copies of step i, or i.
-func sharedTo(s *rule.Sequence, i int) int {
+// sharing says how an EACH step is shared.
+type sharing struct {
+	last int  // the last step that a shared run takes
+	join bool // the step after that is a join step
+}
+
+// sharingOf returns how step i can be shared, or nil.
+func sharingOf(s *rule.Sequence, i int) *sharing {
 	// The waiting runs must stay as they are until their windows close.
 	if s.Steps[i].Kind != rule.Each || s.Steps[i-1].Kind == rule.Not || s.Steps[i-1].Min != s.Steps[i-1].Max {
-		return i
+		return nil
 	}
+	plain := func(j int) bool {
+		return j < len(s.Steps) && s.Steps[j].Kind == rule.Plain && s.Steps[j].Min == 1 && s.Steps[j].Max == 1 && !s.Steps[j].Adjacent
+	}
+	test := func(j int) *rule.Test { return &s.Names[s.Steps[j].Label].Test }
 	var own uint64
-	last := i
-	for j := i; j < len(s.Steps); j++ {
-		at := s.Steps[j]
-		plain := at.Kind == rule.Plain && at.Min == 1 && at.Max == 1 && !at.Adjacent
-		if own |= at.Set; j > i && !plain || s.Names[at.Label].Reads.Names&^own != 0 {
-			break
-		}
-		last = j
+	j := i
+	for ; (j == i || plain(j)) && test(j).Reads.Names&^(own|s.Steps[j].Set) == 0; j++ {
+		own |= s.Steps[j].Set
 	}
-	return last
+	// A user's function is not called for a run that may have no copy.
+	join := j > i && plain(j) && test(j).Reads.Names&own == 0 && !test(j).Calls
+	if j <= i+1 && !join {
+		return nil
+	}
+	return &sharing{last: j - 1, join: join}
+}
+
+// share is a shared run's entry among those of its partition, which are in the order of began.
+type share struct {
+	began   uint64 // the Seq of the row that the EACH step took
+	arrived uint64 // that of the row that its last shared step took, or 0
+	run     *run   // until then
+	history *node  // from then on, if there is a join step
+	bytes   int64  // of that
+}
+
+const shareBytes = int64(unsafe.Sizeof(share{}))
+
+// sharesFrom returns the shares that began at or after a row.
+func sharesFrom(shares []share, seq uint64) []share {
+	i, _ := slices.BinarySearchFunc(shares, seq, func(s share, seq uint64) int { return cmp.Compare(s.began, seq) })
+	return shares[i:]
 }
 
 // waiting returns the runs that wait for a shared step, in the order in which they came to.
@@ -37,39 +71,70 @@ func (m *Matcher) waiting(p *partition, step int) *link[run] {
 // share starts a shared run with the row on offer, which has the step's bit.
 func (m *Matcher) share(p *partition, step int) {
 	first, label := m.waiting(p, step), m.steps[step].Label
-	if first == nil || first.member.history.row.Seq == m.env.Row.Seq || !m.passes(label, nil) {
+	if first == nil || first.member.history.seq == m.env.Row.Seq || !m.passes(label, nil) {
 		return
 	}
 	r := m.newRun(p, nil)
 	r.origin = int8(step)
-	p.shared[step].add(&r.sibling, r)
+	p.shares[step].Push(share{began: m.env.Row.Seq, run: r})
+	m.bytes += shareBytes
 	m.take(r, step, label)
 }
 
-// began returns the Seq of a shared run's first row.
-func (r *run) began() uint64 { return r.history.First(allNames, 0).Row.Seq }
-
-// unshare ends a shared run by making the copies that it stood for.
-func (m *Matcher) unshare(shared *run) {
-	began := shared.began()
-	for k := m.waiting(shared.partition, int(shared.origin)); k != nil && k.member.history.row.Seq < began; k = k.next {
-		r := m.newRun(shared.partition, k.member.window)
-		r.history, r.step, r.count, r.fresh = k.member.history.pushAll(shared.history), shared.step, 1, true
-		m.charge(r, nodeBytes*int64(shared.step-shared.origin+1))
-		m.settle(r)
+// arrive follows a shared run's last shared step. Without a join step its copies are due.
+func (m *Matcher) arrive(shared *run) {
+	p, step := shared.partition, int(shared.origin)
+	s := &sharesFrom(p.shares[step].Items(), shared.history.First(allNames, 0).Row.Seq)[0]
+	if s.run = nil; m.steps[step].sharing.join {
+		s.arrived, s.history, s.bytes = m.env.Row.Seq, shared.history, shared.bytes
+		m.bytes += s.bytes
+	} else {
+		for k := m.waiting(p, step); k != nil && k.member.history.seq < s.began; k = k.next {
+			m.settle(m.copyOf(k.member, shared.history))
+		}
 	}
 	m.end(shared)
+}
+
+// join makes the copies of a waiting run that stand before the join step, which the row on offer satisfies.
+func (m *Matcher) join(waiting *run) {
+	step, now := int(waiting.step)+1, m.env.Row.Seq
+	next, since := m.steps[step].sharing.last+1, max(waiting.joined, 1)
+	label := m.steps[next].Label
+	shares := sharesFrom(waiting.partition.shares[step].Items(), waiting.history.seq+1)
+	for i := range shares {
+		switch s := &shares[i]; {
+		case s.arrived-since >= now-since:
+		case next < len(m.steps)-1:
+			m.take(m.copyOf(waiting, s.history), next, label)
+		default: // the copy is a match at once, so it needs no run and no lasting history
+			nodes := m.brief(next - step + 1)
+			last := &nodes[next-step]
+			last.follow(waiting.history.pushAll(s.history, nodes), m.env.Row, now, int8(label))
+			m.complete = append(m.complete, completeRun{last, waiting.window.opener.row})
+		}
+	}
+	waiting.joined = now
+}
+
+func (m *Matcher) copyOf(waiting *run, shared *node) *run {
+	r := m.newRun(waiting.partition, waiting.window)
+	r.history = waiting.history.pushAll(shared, make([]node, shared.length))
+	r.step, r.count, r.fresh = waiting.step+int8(shared.length), 1, true
+	m.charge(r, nodeBytes*int64(shared.length))
+	return r
 }
 
 // prune ends the shared runs that no longer stand for any copy.
 func (m *Matcher) prune(p *partition) {
 	for _, step := range m.shared {
-		oldest := m.waiting(p, step)
-		for r := p.shared[step].first(); r != nil; r = p.shared[step].first() {
-			if oldest != nil && oldest.member.history.row.Seq < r.began() {
-				break
+		oldest, shares := m.waiting(p, step), &p.shares[step]
+		for s := shares.Front(); s != nil && (oldest == nil || oldest.member.history.seq >= s.began); s = shares.Front() {
+			if s.run != nil {
+				m.end(s.run)
 			}
-			m.end(r)
+			m.bytes -= shareBytes + s.bytes
+			shares.Drop(1)
 		}
 	}
 }

@@ -12,10 +12,8 @@ type step struct {
 	nots     uint64 // the names of the NOT steps directly after it
 	complete bool   // every later step is a NOT, or has minimum 0
 
-	// An EACH step is shared if it and the plain steps after it, up to
-	// sharedTo, read nothing of the steps before. See shared.go.
-	shared   bool
-	sharedTo int
+	sharing *sharing // of an EACH step; see shared.go
+	join    uint64   // on the step before that one: the name of its join step
 }
 
 // program is the steps of one rule.
@@ -43,8 +41,10 @@ func newProgram(s *rule.Sequence) *program {
 			at.ahead |= later.Set
 			at.complete = later.Min == 0
 		}
-		if at.sharedTo = sharedTo(s, i); at.sharedTo > i {
-			at.shared, p.shared = true, append(p.shared, i)
+		if at.sharing = sharingOf(s, i); at.sharing != nil {
+			if p.shared = append(p.shared, i); at.sharing.join {
+				p.steps[i-1].join = s.Steps[at.sharing.last+1].Set
+			}
 		}
 	}
 	return p
@@ -54,7 +54,7 @@ func newProgram(s *rule.Sequence) *program {
 func (p *program) wants(r *run) (takes, ends uint64) {
 	at := &p.steps[r.step]
 	if int(r.count) >= at.Min {
-		takes, ends = at.ahead, at.nots
+		takes, ends = at.ahead|at.join, at.nots
 	}
 	if int(r.count) < at.Max {
 		takes |= at.Set &^ r.filled

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"math/bits"
 	"unsafe"
+
+	"github.com/cep/cep/lib/internal/queue"
 )
 
 // partition exists while it has a window.
@@ -14,8 +16,8 @@ type partition struct {
 	windows  list[window]
 	waits    []index[run] // by name
 	until    index[window]
-	adjacent []*run      // they took the latest row, and want the very next
-	shared   []list[run] // by step, oldest first
+	adjacent []*run               // they took the latest row, and want the very next
+	shares   []queue.Queue[share] // by step
 }
 
 // window exists while it has a run.
@@ -40,7 +42,7 @@ func (m *Matcher) newPartition(id uint32) *partition {
 	if m.sparePartition = nil; p == nil {
 		p = &partition{waits: make([]index[run], len(m.plan.Sequence.Names))}
 		if len(m.shared) > 0 {
-			p.shared = make([]list[run], len(m.steps))
+			p.shares = make([]queue.Queue[share], len(m.steps))
 		}
 	}
 	p.id, m.partitions[id] = id, p

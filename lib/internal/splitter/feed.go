@@ -28,6 +28,7 @@ type Feed struct {
 	finder   *window.Finder
 	openFrom uint64
 	lastTime int64
+	weighAt  uint64 // events at which the finder's memory is next looked at
 
 	marks    []event.Mark       // places at which the source can start, oldest first
 	restarts []protocol.Restart // each good once no window before its OpenFrom is open
@@ -40,6 +41,17 @@ func NewFeed(s *Splitter, finder *window.Finder, openFrom uint64) *Feed {
 	return &Feed{Splitter: s, finder: finder, openFrom: openFrom}
 }
 
+// Skip passes over the leading events that no rule can use, faster than Event would, and returns how many.
+func (f *Feed) Skip(events []event.Event, now time.Duration) int {
+	n := f.finder.Skip(events)
+	if n > 0 {
+		last := &events[n-1]
+		f.events, f.lastTime = f.events+uint64(n), last.Time
+		f.Advance(last.Point(), now)
+	}
+	return n
+}
+
 // Event routes the next event.
 func (f *Feed) Event(e *event.Event, due time.Duration) error {
 	uses, err := f.finder.Offer(e)
@@ -47,9 +59,10 @@ func (f *Feed) Event(e *event.Event, due time.Duration) error {
 		return err
 	}
 	f.lastTime = e.Time
-	if err := f.Route(e.Point(), due, uses); err != nil || f.events%1024 != 0 {
+	if err := f.Route(e.Point(), due, uses); err != nil || f.events < f.weighAt {
 		return err
 	}
+	f.weighAt = f.events + 1024
 	f.elsewhere, f.elsewhereRule = f.finder.Memory()
 	return f.checkMemory()
 }

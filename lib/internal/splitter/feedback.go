@@ -21,6 +21,7 @@ func (s *Splitter) Feedback(instance int, p *protocol.Progress, now time.Duratio
 			done[i].Cost = max(sample.Cost, 1)
 		}
 	}
+	s.limitAhead(len(done), p.Busy-l.progress.Busy)
 	l.busy += p.Busy - l.progress.Busy
 	l.progress = protocol.Progress{Rows: p.Rows, Notes: p.Notes, Busy: p.Busy}
 	l.through = later(l.through, p.Through)

@@ -88,33 +88,32 @@ func (s *Splitter) LaneThrough(instance int) event.Point {
 	return through
 }
 
-// send puts a row on a lane. The caller has filled in the parts of c that u lacks.
-func (s *Splitter) send(l *lane, u *window.Use, c *schedule.Copy, live bool) {
+// send puts a row on a lane. The caller has added c to its queue, with the parts that u lacks.
+func (s *Splitter) send(l *lane, u *window.Use, c *schedule.Copy) {
 	at := event.Point{Time: u.Row.Time, Seq: u.Row.Seq}
-	if l.writer.Size() >= frameBytes && (!live || at != l.told) {
+	if l.writer.Size() >= frameBytes && (c.Replay || at != l.told) {
 		s.cut(l)
 	}
 	size := l.writer.Size()
 	c.Repeat = l.writer.Add(u, c.Opens)
 	s.unsent += l.writer.Size() - size
 	l.rows++
-	if live {
+	if !c.Replay {
 		l.told = at
 	}
 	if !c.Repeat {
 		l.copies++
 		s.copies++
 	}
-	queued := l.queue.Push(*c)
-	queued.At, queued.Type, queued.Rule, queued.Partition, queued.Replay = at, u.Row.Holds, int32(u.Rule), u.Partition, !live
-	s.scheduler.Sent(l.index, queued)
+	c.At, c.Type, c.Rule, c.Partition = at, u.Row.Holds, int32(u.Rule), u.Partition
+	s.scheduler.Sent(l.index, c)
 	if !s.board.TwoWay {
 		l.queue.Drop(1)
 		return
 	}
 	instance := &s.board.Instances[l.index]
 	instance.Queued++
-	instance.Backlog += queued.Estimate
+	instance.Backlog += c.Estimate
 	s.queued++
 	s.ahead += copyBytes + int64(l.writer.Size()-size)
 }

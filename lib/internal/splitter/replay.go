@@ -83,15 +83,21 @@ func (s *Splitter) replay(assignments []assignment) {
 			a.after.Compare(b.after), a.until().Compare(b.until()))
 	}
 	for group := range groups(assignments, byReplay) {
+		s.deal(0)
 		a := group[0]
 		l, until := s.lanes[a.instance], earlier(a.until(), s.at)
 		s.note(l, protocol.ReplayFrame, protocol.Replay{Rule: a.partition.Rule, After: a.after})
 		s.resend(l, group, until)
 		s.note(l, protocol.RejoinFrame, protocol.Rejoin{At: until, Keep: !a.moved})
+	}
+	// One finish ends all of an instance's replays, so that it counts their undecided runs all or not at all.
+	for group := range groups(assignments, func(a, b assignment) int { return cmp.Compare(a.instance, b.instance) }) {
+		l := s.lanes[group[0].instance]
 		if s.finished != nil {
 			s.note(l, protocol.FinishFrame, s.finished)
 		}
-		l.holds.Push(hold{after: a.after, item: l.sent()})
+		first := slices.MinFunc(group, func(a, b assignment) int { return a.after.Compare(b.after) })
+		l.holds.Push(hold{after: first.after, item: l.sent()})
 	}
 }
 
@@ -142,7 +148,9 @@ func (s *Splitter) resend(l *lane, group []assignment, until event.Point) {
 		} else if openersOnly {
 			use.Row.Holds &= 1 // the windows before it have had it already, so it need only open its own
 		}
-		s.send(l, &use, &schedule.Copy{Due: due, Windows: windows[r.partition], Opens: r.opens}, false)
+		c := l.queue.Add()
+		c.Due, c.Windows, c.Opens, c.Replay = due, windows[r.partition], r.opens, true
+		s.send(l, &use, c)
 	}
 }
 

@@ -10,11 +10,15 @@ import (
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/expr"
+	"github.com/cep/cep/lib/internal/queue"
 	"github.com/cep/cep/lib/internal/schedule"
+	"github.com/cep/cep/lib/internal/window"
 )
 
-// retention accounts for the rows that are kept for replay. Each partition
-// has its own, so that one silent key does not pin the rows of all others.
+// retention is the rows that are kept for replay. Most are not needed for
+// long, so they go to the end of one log, whose old blocks are dropped unread.
+// Only a block that some long window pins is dealt out to the partitions, so
+// that one silent key does not keep the rows of all others.
 type retention struct {
 	keep           bool
 	limit          int64
@@ -23,17 +27,30 @@ type retention struct {
 	partitionCount int
 	elsewhere      int64 // what the Finder holds
 	elsewhereRule  int   // for which rule it holds most
+
+	log         queue.Queue[block]
+	spareBlocks [][]byte
 }
 
-// A retained row is its seq, time, holds and due as 64 bits each, the length
-// of its values as 32, and the values as msgpack.
-const retainedHead = 36
+type block struct {
+	rows []byte
+	last uint64 // the Seq of its last row
+}
+
+const (
+	blockBytes = 64 << 10
+	logBlocks  = 64 // more are dealt out
+)
+
+// A retained row is its seq, time, holds and due as 64 bits each; its rule,
+// its partition and the length of its values as 32; and the values as msgpack.
+const retainedHead = 44
 
 var order = binary.LittleEndian
 
 type retainedRow []byte
 
-func firstRow(rows []byte) retainedRow   { return rows[:retainedHead+order.Uint32(rows[32:])] }
+func firstRow(rows []byte) retainedRow   { return rows[:retainedHead+order.Uint32(rows[40:])] }
 func (r retainedRow) seq() uint64        { return order.Uint64(r) }
 func (r retainedRow) due() time.Duration { return time.Duration(order.Uint64(r[24:])) }
 
@@ -42,17 +59,51 @@ func (r retainedRow) decode(row *expr.Row) {
 	event.Decode(row.Values, string(r[retainedHead:])) // it cannot fail on what retain wrote
 }
 
-func (s *Splitter) retain(p *partition, row *expr.Row, due time.Duration) {
-	start := len(p.retained)
-	b := event.Append(slices.Grow(p.retained, retainedHead)[:start+retainedHead], row.Values...)
+func (s *Splitter) retain(u *window.Use, due time.Duration) {
+	blocks := s.log.Items()
+	if len(blocks) == 0 || len(blocks[len(blocks)-1].rows) >= blockBytes {
+		next := s.log.Add()
+		if n := len(s.spareBlocks); n > 0 {
+			next.rows, s.spareBlocks = s.spareBlocks[n-1], s.spareBlocks[:n-1]
+		}
+		blocks = s.log.Items()
+	}
+	tail := &blocks[len(blocks)-1]
+	start := len(tail.rows)
+	b := event.Append(slices.Grow(tail.rows, retainedHead)[:start+retainedHead], u.Row.Values...)
 	head := b[start : start+retainedHead]
-	order.PutUint64(head, row.Seq)
-	order.PutUint64(head[8:], uint64(row.Time))
-	order.PutUint64(head[16:], row.Holds)
+	order.PutUint64(head, u.Row.Seq)
+	order.PutUint64(head[8:], uint64(u.Row.Time))
+	order.PutUint64(head[16:], u.Row.Holds)
 	order.PutUint64(head[24:], uint64(due))
-	order.PutUint32(head[32:], uint32(len(b)-start-retainedHead))
-	p.retained = b
+	order.PutUint32(head[32:], uint32(u.Rule))
+	order.PutUint32(head[36:], u.Partition)
+	order.PutUint32(head[40:], uint32(len(b)-start-retainedHead))
+	tail.rows, tail.last = b, u.Row.Seq
 	s.retained += int64(len(b) - start)
+}
+
+// deal empties the log but for its last blocks. It moves the rows from each partition's needed on to that partition.
+func (s *Splitter) deal(leave int) {
+	for s.log.Len() > leave {
+		for rest := s.log.Front().rows; len(rest) > 0; {
+			row := firstRow(rest)
+			rest = rest[len(row):]
+			if p := s.partitions[order.Uint32(row[32:])][order.Uint32(row[36:])]; row.seq() >= p.needed {
+				p.retained = append(p.retained, row...)
+				s.retained += int64(len(row))
+			}
+		}
+		s.dropBlock()
+	}
+}
+
+func (s *Splitter) dropBlock() {
+	rows := s.log.Front().rows
+	if s.retained -= int64(len(rows)); cap(rows) <= 2*blockBytes && len(s.spareBlocks) < logBlocks {
+		s.spareBlocks = append(s.spareBlocks, rows[:0])
+	}
+	s.log.Drop(1)
 }
 
 const (
@@ -87,12 +138,24 @@ func (s *Splitter) sweep() {
 		a := &closed[i]
 		a.partition.needed = min(a.partition.needed, a.opener)
 	}
+	oldest := uint64(math.MaxUint64)
+	for p := range s.allPartitions {
+		oldest = min(oldest, p.needed)
+	}
+	for s.log.Len() > 0 && s.log.Front().last < oldest {
+		s.dropBlock()
+	}
+	if s.Memory() > s.limit {
+		s.deal(0)
+	} else {
+		s.deal(logBlocks)
+	}
 	for p := range s.allPartitions {
 		rest := p.retained
 		for len(rest) > 0 && firstRow(rest).seq() < p.needed {
 			rest = rest[len(firstRow(rest)):]
 		}
-		s.retained -= int64(len(p.retained) - len(rest))
+		s.retained, p.needed = s.retained-int64(len(p.retained)-len(rest)), 0
 		if len(p.retained) < cap(p.retained)/4 {
 			p.retained = append([]byte(nil), rest...)
 		} else if len(rest) < len(p.retained) {

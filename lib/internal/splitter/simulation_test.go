@@ -183,12 +183,16 @@ func (s *simulation) split() {
 	case s.next == len(events):
 		s.feed.Finish(s.input.Complete, s.now)
 	default:
-		check(s.feed.Event(&events[s.next], s.now))
-		if s.next++; s.chance(2) {
+		skipped := s.feed.Skip(events[s.next:], s.now)
+		if s.next += skipped; skipped == 0 {
+			check(s.feed.Event(&events[s.next], s.now))
+			s.next++
+		}
+		if s.chance(2) {
 			s.mark()
 		}
 		if s.chance(3) {
-			s.feed.Sweep()
+			s.feed.Sweep(s.chance(2))
 		}
 		if s.chance(2) {
 			return

@@ -49,6 +49,10 @@ type Splitter struct {
 	unsent   int           // bytes, in all lanes
 	ahead    int64         // the memory of all that is sent and not yet done
 
+	aheadLimit int64
+	rowCost    time.Duration
+	measured   int // rows
+
 	// released is told when an endless rule's partition has no window left.
 	released func(rule int, partition uint32, through uint64)
 
@@ -73,6 +77,7 @@ func New(c Config) *Splitter {
 	if s.limit == 0 {
 		s.limit = math.MaxInt64
 	}
+	s.limitAhead(0, 0)
 	for i := range c.Board.Instances {
 		s.lanes = append(s.lanes, &lane{index: i, link: newLink(s.layout)})
 	}
@@ -95,8 +100,9 @@ func (s *Splitter) Route(at event.Point, due time.Duration, uses []window.Use) e
 	for i := range uses {
 		u := &uses[i]
 		if p := s.partition(u.Rule, u.Partition); u.Opens || p.Oldest != nil {
-			s.arrival = schedule.Arrival{At: at, Due: due, Partition: &p.Partition, Type: u.Row.Holds, Opens: u.Opens}
-			if moves := s.scheduler.Arrived(&s.arrival); len(moves) > 0 && s.keep {
+			a := &s.arrival
+			a.At, a.Due, a.Partition, a.Type, a.Opens = at, due, &p.Partition, u.Row.Holds, u.Opens
+			if moves := s.scheduler.Arrived(a); len(moves) > 0 && s.keep {
 				s.move(moves)
 			}
 		}
@@ -122,14 +128,14 @@ func (s *Splitter) route(u *window.Use, at event.Point, due time.Duration) {
 	}
 	for i := range p.Holders {
 		h := &p.Holders[i]
-		s.send(s.lanes[h.Instance], u, &schedule.Copy{
-			Due: due, Windows: int32(h.Windows), Positions: p.Positions(h),
-			Opens: opened != nil && opened.Instance == h.Instance,
-		}, true)
+		l := s.lanes[h.Instance]
+		c := l.queue.Add()
+		c.Due, c.Windows, c.Positions, c.Opens = due, int32(h.Windows), p.Positions(h), opened != nil && opened.Instance == h.Instance
+		s.send(l, u, c)
 	}
 	p.Rows++
 	if s.keep {
-		s.retain(p, &u.Row, due)
+		s.retain(u, due)
 	}
 	if opened != nil {
 		s.settle(opened, due)
@@ -143,9 +149,11 @@ func (s *Splitter) route(u *window.Use, at event.Point, due time.Duration) {
 
 // Advance takes a mark of the source.
 func (s *Splitter) Advance(at event.Point, now time.Duration) {
-	if s.at.Before(at) {
+	if !s.at.Before(at) {
+		return
+	}
+	if s.at = at; at.Time >= s.deadlines.next {
 		s.expire(at.Time, now)
-		s.at = at
 	}
 }
 
@@ -192,14 +200,32 @@ func (s *Splitter) Drained() bool {
 	return true
 }
 
-// maxAhead bounds the memory of what is sent and not yet done. It is some
+// These bound the memory of what is sent and not yet done. The larger is some
 // 100,000 small copies: seconds of queue at any rate that needs scheduling.
-const maxAhead = 12 << 20
+// Unpaced rows that cost next to nothing gain more from staying in the
+// processor's cache than from a long queue.
+const (
+	maxAhead      = 12 << 20
+	maxAheadCheap = 1 << 20
+	cheapRow      = time.Microsecond
+)
 
 // Full reports whether input must wait for feedback, or for an instance to come back.
 func (s *Splitter) Full() bool {
-	return s.ahead > min(maxAhead, s.limit/4) || s.AllDown() ||
-		s.queued > 0 && s.board.Speed == 0 && s.scheduler.Saturated()
+	return s.ahead > s.aheadLimit || s.AllDown() || s.queued > 0 && s.board.Speed == 0 && s.scheduler.Saturated()
+}
+
+// limitAhead sets that bound by what rows have cost of late.
+func (s *Splitter) limitAhead(rows int, busy time.Duration) {
+	const memory = 1 << 14 // rows
+	if rows > 0 {
+		s.rowCost += (busy/time.Duration(rows) - s.rowCost) * time.Duration(rows) / time.Duration(min(s.measured, memory)+rows)
+		s.measured += rows
+	}
+	s.aheadLimit = min(maxAhead, s.limit/4)
+	if s.board.Speed == 0 && s.rowCost < cheapRow {
+		s.aheadLimit = min(s.aheadLimit, maxAheadCheap)
+	}
 }
 
 func earlier(p, q event.Point) event.Point {

@@ -11,8 +11,8 @@ import (
 // partition adds to the board's view the rows that a replay needs.
 type partition struct {
 	schedule.Partition
-	retained []byte
-	needed   uint64 // during a sweep: the oldest opener that is unfinished
+	retained []byte // older than any in the log
+	needed   uint64 // during a sweep: the oldest opener that is unfinished; else 0
 }
 
 // assignment is an instance's duty to report a window's results between two points.
@@ -45,11 +45,15 @@ func (s *Splitter) allPartitions(yield func(*partition) bool) {
 	}
 }
 
-func (s *Splitter) assignment(w *schedule.Window, closed event.Point) assignment {
-	return assignment{
-		partition: s.partitions[w.Partition.Rule][w.Partition.ID],
-		opener:    w.Opener.Seq, instance: w.Instance, after: w.After, item: w.Item, closed: closed,
-	}
+// assign fills in a window's present assignment.
+func (s *Splitter) assign(a *assignment, w *schedule.Window, closed event.Point) {
+	a.partition = s.partitions[w.Partition.Rule][w.Partition.ID]
+	a.opener, a.instance, a.after, a.item, a.closed = w.Opener.Seq, w.Instance, w.After, w.Item, closed
+}
+
+func (s *Splitter) assignment(w *schedule.Window, closed event.Point) (a assignment) {
+	s.assign(&a, w, closed)
+	return a
 }
 
 func (s *Splitter) open(p *partition, at event.Point, due time.Duration) *schedule.Window {
@@ -59,7 +63,7 @@ func (s *Splitter) open(p *partition, at event.Point, due time.Duration) *schedu
 	} else {
 		w = new(schedule.Window)
 	}
-	*w = schedule.Window{Partition: &p.Partition, Opener: at, Due: due, Start: p.Rows, After: match.AtStart}
+	w.Partition, w.Opener, w.Due, w.Start, w.After = &p.Partition, at, due, p.Rows, match.AtStart
 	if w.Instance = s.scheduler.Place(w); s.board.Instances[w.Instance].Down {
 		w.Instance = s.board.Next(w.Instance)
 	}
@@ -86,7 +90,7 @@ func (s *Splitter) settle(w *schedule.Window, now time.Duration) {
 func (s *Splitter) close(w *schedule.Window, at event.Point, why schedule.Closing, now time.Duration) {
 	s.lanes[w.Instance].owe(at)
 	if s.keep {
-		s.closed.Push(s.assignment(w, at))
+		s.assign(s.closed.Add(), w, at)
 	}
 	s.remove(w, why, now)
 }

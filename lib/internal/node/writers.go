@@ -1,0 +1,69 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+// flush sends what the lanes have gathered. The mutex is held.
+func (s *Split) flush() {
+	s.feed.Flush()
+	s.wakeWriters()
+	if s.recorder == nil {
+		return
+	}
+	if now := s.clock(); now-s.recorded > time.Second { // so that a run that is killed leaves a trace
+		s.recorded = now
+		s.recorder.Flush()
+	}
+	s.record(s.recorder.Take())
+}
+
+func (s *Split) record(frames []byte) {
+	if len(frames) == 0 {
+		return
+	}
+	if _, err := s.options.Trace.Write(frames); err != nil {
+		s.failLocked(fmt.Errorf("--trace: %w", err))
+	}
+}
+
+func (s *Split) wakeWriters() {
+	for i, wake := range s.wake {
+		if s.whole || s.feed.Waiting(i) > 0 {
+			select {
+			case wake <- struct{}{}:
+			default:
+			}
+		}
+	}
+}
+
+// write copies an instance's frames to its link, until the run ends or quit is closed.
+func (s *Split) write(instance int, out io.Writer, quit <-chan struct{}) error {
+	var frames []byte
+	for {
+		s.mutex.Lock()
+		frames = s.feed.Take(instance, frames[:0])
+		whole := s.whole
+		if !s.board.TwoWay {
+			s.changed.Broadcast()
+		}
+		s.mutex.Unlock()
+		if len(frames) > 0 {
+			if _, err := out.Write(frames); err != nil {
+				return err
+			}
+		}
+		if whole {
+			return nil
+		}
+		select {
+		case <-s.wake[instance]:
+		case <-quit:
+			return errors.New("the link is closed")
+		}
+	}
+}

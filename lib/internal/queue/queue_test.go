@@ -1,0 +1,34 @@
+package queue
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestQueueAgreesWithASlice(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var q Queue[int]
+	var want []int
+	for i := 1; i < 20_000; i++ {
+		switch n := random.IntN(100); {
+		case n < 70:
+			item := q.Add()
+			if *item != 0 {
+				t.Fatalf("Add gave the stale item %d", *item)
+			}
+			*item, want = i, append(want, i)
+		case n < 99:
+			drop := random.IntN(min(len(want), 5) + 1)
+			q.Drop(drop)
+			want = want[drop:]
+		default:
+			stale := func(item int) bool { return item%7 == 0 }
+			q.DeleteFunc(stale)
+			want = slices.DeleteFunc(want, stale)
+		}
+		if !slices.Equal(q.Items(), want) || q.Len() != len(want) || (q.Front() == nil) != (len(want) == 0) {
+			t.Fatalf("step %d: got %v, want %v", i, q.Items(), want)
+		}
+	}
+}

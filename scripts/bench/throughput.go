@@ -1,0 +1,152 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+var toCSV = stage{"cep-merge", "--to", "csv"}
+
+func read(file string) stage { return stage{"cep-gen", "read", file, "--time-format", "ms"} }
+
+func floor(rule string) job {
+	return job{in: "ticks.csv", out: "floor.csv", stages: []stage{{"./floor", rule}}}
+}
+
+// split and alone are the two wirings, from a CSV file to one.
+func split(file string, rules ...string) job {
+	return job{out: "split.csv", stages: []stage{read(file), append(stage{"cep-split", "-n", "2"}, rules...), toCSV}}
+}
+
+func alone(file string, rules ...string) job {
+	return job{out: "alone.csv", stages: []stage{read(file), append(stage{"cep-op"}, rules...), toCSV}}
+}
+
+func (b *bench) pipelines() {
+	memory := 0.0
+	for _, name := range []string{"chain", "spread", "dip"} {
+		u := medians(b.rounds, floor(name), split("ticks.csv", "-q", b.rule(name)), alone("ticks.csv", "-q", b.rule(name)))
+		requireSame("alone.csv", "floor.csv")
+		fmt.Printf("| %s: the floor's CPU, for %d matches | %.2f s | |\n", name, requireSame("split.csv", "floor.csv"), u[0].cpu.Seconds())
+		b.report(name+": through `cep-split -n 2`", u[1].over(u[0]), 5, "×")
+		b.report(name+": through `cep-op -q`", u[2].over(u[0]), 4, "×")
+		fmt.Printf("| %s: elapsed, `-n 2` and `cep-op -q` | %.2f s and %.2f s | |\n", name, u[1].wall.Seconds(), u[2].wall.Seconds())
+		memory = max(memory, u[1].memory, u[2].memory)
+	}
+	b.report("the largest process", memory, 64, " MiB")
+}
+
+func (b *bench) stages() {
+	job{out: "ticks.bin", stages: []stage{read("ticks.csv")}}.run()
+	job{out: "ticks.jsonl", stages: []stage{append(read("ticks.csv"), "--to", "jsonl")}}.run()
+	u := medians(b.rounds, floor("chain"),
+		job{stages: []stage{read("ticks.csv")}},
+		job{stages: []stage{read("ticks.jsonl")}},
+		job{stages: []stage{{"cep-split", "-q", b.rule("chain"), "ticks.bin", "--lane", "a.lane", "--lane", "b.lane"}}},
+		job{stages: []stage{{"cep-split", "-q", b.rule("chain"), "ticks.bin", "-n", "2"}}},
+	)
+	b.report("cep-gen reads CSV", u[1].over(u[0]), 3, "×")
+	b.report("cep-gen reads JSON Lines", u[2].over(u[0]), 9, "×")
+	b.report("cep-split routes saved events for chain, to two lanes", u[3].over(u[0]), 1.5, "×")
+	fmt.Printf("| the same with feedback, and the two operators' CPU | %.3g× | |\n", u[4].over(u[0]))
+	fmt.Printf("| events a CPU second: cep-gen on CSV, on JSON Lines, cep-split | %.1f, %.1f, %.1f million | |\n",
+		float64(b.ticks)/1e6/u[1].cpu.Seconds(), float64(b.ticks)/1e6/u[2].cpu.Seconds(), float64(b.ticks)/1e6/u[3].cpu.Seconds())
+}
+
+const unkeyedChain = `SEQUENCE (a, b, c)
+DEFINE a AS volume > 990, b AS symbol = a.symbol AND volume <= 50 AND price > a.price, c AS symbol = a.symbol AND volume > 950 AND price > b.price
+WITHIN %ds MEASURES a.ts AS t1, b.ts AS t2, c.ts AS t3`
+
+func (b *bench) overlap() {
+	rule, flags, matches := b.realCase("marathon")
+	marathon := job{out: "marathon.csv", stages: []stage{
+		append(stage{"cep-gen", "read", filepath.Join(b.dir, "data", "marathon.csv")}, flags...), {"cep-split", "-n", "2", "-e", rule}, toCSV,
+	}}
+	u := medians(min(b.rounds, 3), floor("chain"), marathon)
+	if _, rows := measures("marathon.csv", 0); rows != matches {
+		check(fmt.Errorf("marathon has %d matches, not %d", rows, matches))
+	}
+	os.Remove("marathon.csv")
+	b.report(fmt.Sprintf("marathon, %d overtakes, against chain's floor", matches), u[1].over(u[0]), 50, "×")
+	b.report("marathon: the largest process", u[1].memory, 512, " MiB")
+
+	u = medians(b.rounds, split("ticks.csv", "-e", fmt.Sprintf(unkeyedChain, 1000)), split("ticks.csv", "-e", fmt.Sprintf(unkeyedChain, 10)))
+	requireSame("split.csv", "floor.csv")
+	b.report("chain without a key: a window of 1,000 s against one of 10 s", u[0].over(u[1]), 2, "×")
+}
+
+func (b *bench) realCase(name string) (rule string, flags []string, matches int) {
+	f := must(os.Open(filepath.Join(b.dir, "cases", "real.jsonl")))
+	defer f.Close()
+	for cases := json.NewDecoder(f); ; {
+		var c struct {
+			Name, Rule string
+			Read       []string
+			Matches    int
+		}
+		if check(cases.Decode(&c)); c.Name == name {
+			return c.Rule, c.Read, c.Matches
+		}
+	}
+}
+
+func (b *bench) patterns() {
+	rise := func(file string, n int) {
+		write(file, "ts,price\n", n, func(w *bufio.Writer, i int) { fmt.Fprintf(w, "%d,%d\n", i+1, i+1) })
+	}
+	for _, c := range []struct {
+		pattern string
+		rows    int
+	}{{"A+ B+ C", 5000}, {"(A+)+ C", 1000}} {
+		rise("rise.csv", c.rows)
+		u := medians(b.rounds, alone("rise.csv", "-e", "MATCH_RECOGNIZE (MEASURES COUNT(*) AS n PATTERN ("+c.pattern+") DEFINE A AS price > 0, C AS price < 0)"))
+		b.report(fmt.Sprintf("`%s` over %d rows that never give a C, elapsed", c.pattern, c.rows), u[0].wall.Seconds(), 2, " s")
+	}
+
+	const rising = "MATCH_RECOGNIZE (MEASURES FIRST(price) AS low, LAST(B.price) AS high, COUNT(*) AS n PATTERN (A B+) DEFINE B AS price > PREV(price))"
+	rise("short.csv", 250_000)
+	rise("rise.csv", 1_000_000)
+	u := medians(b.rounds, alone("rise.csv", "-e", rising), alone("short.csv", "-e", rising))
+	b.report("`A B+` on one rise: a million rows against a quarter (linear is 4, quadratic 16)", u[0].over(u[1]), 6, "×")
+
+	const kinds = 200
+	write("kinds.csv", "ts,kind,value\n", b.ticks, func(w *bufio.Writer, i int) {
+		mixed := uint64(i+1) * 0x9e3779b97f4a7c15
+		mixed = (mixed ^ mixed>>29) * 0xbf58476d1ce4e5b9
+		fmt.Fprintf(w, "%d,kind%d,%d\n", i+1, mixed>>40%kinds, mixed>>16%1000)
+	})
+	var rules []string
+	for k := range kinds {
+		rules = append(rules, fmt.Sprintf(
+			"SEQUENCE (a, b) DEFINE a AS kind = 'kind%d' AND value > 900, b AS kind = 'kind%[1]d' AND value < a.value - 800 WITHIN 10s MEASURES a.ts AS t1, b.ts AS t2", k))
+	}
+	u = medians(b.rounds, split("kinds.csv", "-e", strings.Join(rules, ";")), split("kinds.csv", "-e", rules[0]))
+	b.report("200 rules, each with its own kind of event, against one", u[0].over(u[1]), 5, "×")
+}
+
+func (b *bench) growth() {
+	b.makeTicks("long.csv", 10*b.ticks)
+	for _, name := range []string{"chain", "dip"} {
+		u := medians(min(b.rounds, 3), split("long.csv", "-q", b.rule(name)), split("ticks.csv", "-q", b.rule(name)))
+		b.report(name+": CPU for ten times the events", u[0].over(u[1]), 11, "×")
+		b.reportMemory(name+": the largest process, for ten times the events", u[0], u[1])
+	}
+	u := job{stages: []stage{append(read("long.csv"), "--sort")}}.run()
+	b.report(fmt.Sprintf("`cep-gen read --sort` on %d million rows", 10*b.ticks/1e6), u.memory, 300, " MiB")
+	os.Remove("long.csv")
+
+	for file, keys := range map[string]int{"few.csv": 100_000, "many.csv": 1_000_000} {
+		write(file, "ts,symbol,price,volume\n", 1_000_000, func(w *bufio.Writer, i int) { fmt.Fprintf(w, "%d,key%d,100,1000\n", i+1, i%keys) })
+	}
+	both := medians(b.rounds, split("many.csv", "-q", b.rule("chain")), split("few.csv", "-q", b.rule("chain")))
+	b.reportMemory("chain: the largest process, for a million keys that each open one window, against 100,000 keys", both[0], both[1])
+}
+
+// reportMemory allows a quarter more, for that is how much the collector's timing moves a peak.
+func (b *bench) reportMemory(what string, large, small usage) {
+	b.report(fmt.Sprintf("%s (%.0f and %.0f MiB)", what, large.memory, small.memory), large.memory/small.memory, 1.25, "×")
+}
