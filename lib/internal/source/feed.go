@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/order"
 	"github.com/cep/cep/lib/wire"
 )
@@ -153,11 +154,7 @@ func (r *Run) push(f *feed, chunk *Chunk, failure error) error {
 		r.merge.Distrust(f.queue, time.Now().UnixNano())
 	}
 	if r.Arrival && len(chunk.Events) > 0 {
-		now := max(time.Now().UnixNano(), r.merge.Latest(), r.last.Time)
-		for i := range chunk.Events {
-			chunk.Events[i].Time = now
-		}
-		if err := f.queue.Promise(now); err != nil {
+		if err := f.queue.Promise(r.stampArrivals(chunk.Events)); err != nil {
 			return err
 		}
 	}
@@ -166,6 +163,18 @@ func (r *Run) push(f *feed, chunk *Chunk, failure error) error {
 	}
 	r.promised = true
 	return f.queue.Promise(*chunk.Promise)
+}
+
+// stampArrivals gives events the time of their arrival, and returns the first one's.
+func (r *Run) stampArrivals(events []event.Event) int64 {
+	now, step := max(time.Now().UnixNano(), r.merge.Latest(), r.last.Time), int64(0)
+	if r.Counted {
+		now, step = max(r.merge.Latest(), 0), int64(time.Second)
+	}
+	for i := range events {
+		events[i].Time = now + int64(i+1)*step
+	}
+	return events[0].Time
 }
 
 // learn notes what a chunk says of its input.

@@ -1,8 +1,8 @@
 package source
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -25,6 +25,7 @@ type Options struct {
 	Memory   int64         // bounds the events held for that, if not zero
 	Idle     time.Duration // after so long a silence time runs on, if not zero
 	Arrival  bool          // an event's time is when it was read
+	Counted  bool          // with Arrival: time passes by a second with each event, and not by the clock
 	Speed    float64       // times real time; unpaced if zero
 	Complete bool          // nothing is missing after the end of the inputs
 	Zone     string
@@ -60,6 +61,7 @@ type Run struct {
 	incomplete bool // some input ended, and did not say that nothing is missing
 	stopped    bool // some input was stopped
 	out        sink.Sink
+	unopened   error // why there is none, if it was tried
 
 	last     event.Point // of the last event or mark written
 	marked   uint64      // the Seq of the last mark
@@ -136,7 +138,7 @@ func (r *Run) Do(ctx context.Context) (err error) {
 func (r *Run) emit(until int64) error {
 	if first, ok := r.merge.Upcoming(); ok && r.last.Time == order.Never {
 		// A mark before the first event says where this run began.
-		if err := errors.Join(r.open(), r.mark(first)); err != nil {
+		if err := cmp.Or(r.open(), r.mark(first)); err != nil {
 			return err
 		}
 	}
@@ -144,7 +146,7 @@ func (r *Run) emit(until int64) error {
 		events, err := r.merge.Next(until)
 		if len(events) == 0 {
 			if err == nil && r.promised {
-				err = errors.Join(r.open(), r.mark(until))
+				err = cmp.Or(r.open(), r.mark(until))
 			}
 			return err
 		}
@@ -161,13 +163,12 @@ func (r *Run) emit(until int64) error {
 	}
 }
 
-func (r *Run) open() (err error) {
-	if r.out != nil {
-		return nil
+func (r *Run) open() error {
+	if r.out == nil && r.unopened == nil {
+		r.header.Fields = r.fields()
+		r.out, r.unopened = r.Open(r.header)
 	}
-	r.header.Fields = r.fields()
-	r.out, err = r.Open(r.header)
-	return err
+	return r.unopened
 }
 
 // described reports whether there is no more to learn for the stream's header.
@@ -200,7 +201,7 @@ func (r *Run) flush(now time.Time, until int64) error {
 	if r.out == nil && !r.described() {
 		return nil
 	}
-	if err := errors.Join(r.open(), r.aside.flush()); err != nil {
+	if err := cmp.Or(r.open(), r.aside.flush()); err != nil {
 		return err
 	}
 	// A paced run waits between any two events.
@@ -217,7 +218,7 @@ func (r *Run) end() error {
 	if err := r.aside.allUnreadable(r.merge.State().Seq); err != nil {
 		return err
 	}
-	if err := errors.Join(r.open(), r.aside.flush()); err != nil {
+	if err := cmp.Or(r.open(), r.aside.flush()); err != nil {
 		return err
 	}
 	r.Progress.setShare(1)
@@ -238,7 +239,7 @@ func (r *Run) stop() error {
 			until = order.Forever
 		}
 	}
-	if err := errors.Join(r.emit(until), r.open(), r.mark(r.last.Time)); err != nil {
+	if err := cmp.Or(r.emit(until), r.open(), r.mark(r.last.Time)); err != nil {
 		return err
 	}
 	if held, _ := r.held(); held > 0 && r.Policy.Live {

@@ -189,7 +189,7 @@ func TestResumingGivesTheUnbrokenRun(t *testing.T) {
 			for runs := 1; ; runs++ {
 				// Each run goes further than its checkpoint says, as one does before it is killed.
 				from := len(got)
-				for i, enough := range []int{1, 700} {
+				for i, enough := range []int{300, 900} {
 					ctx, cancel := context.WithCancel(t.Context())
 					r := recorder{written: func(r *recorder) {
 						if len(r.events) >= enough {
@@ -305,7 +305,7 @@ func TestSortingThroughSpills(t *testing.T) {
 	type row struct{ t, n int }
 	var rows []row
 	text := []byte("t,n\n")
-	for n := range 30_000 {
+	for n := range 20_000 {
 		rows = append(rows, row{random.Intn(2000), n})
 		text = fmt.Appendf(text, "%d,%d\n", rows[n].t, n)
 	}

@@ -79,7 +79,7 @@ func (r *Run) heedSilence(now time.Time) (pause time.Duration, err error) {
 	if latest := r.merge.Latest(); latest > r.latest {
 		r.latest, r.latestAt = latest, now
 	}
-	if r.Idle == 0 && !r.Arrival || r.latest == order.Never || !allQuiet {
+	if r.Idle == 0 && !r.Arrival || r.Counted || r.latest == order.Never || !allQuiet {
 		return pause, nil
 	}
 	silence := now.Sub(r.latestAt)

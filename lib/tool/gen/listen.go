@@ -24,7 +24,9 @@ func listen(c *cli.Context, text *format.Options, o *source.Options) (datagrams 
 		return nil, err
 	}
 	joiners := make(chan source.Origin)
-	o.Joiners = joiners
+	if o.Joiners = joiners; text.NoTime {
+		o.Arrival, o.Counted = true, true // each sender would count its rows from 1 again
+	}
 	for _, address := range c.StringSlice("listen") {
 		bare, onlyUDP := strings.CutPrefix(address, "udp://")
 		if !onlyUDP {
