@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/cep/cep/lib/event"
 )
@@ -38,8 +36,8 @@ type File struct {
 
 // Load reads a checkpoint. It returns nil if there is no such file, so that
 // one command line serves both the first run and every later one.
-func Load(path string) (*File, error) {
-	data, err := os.ReadFile(path)
+func Load(path string, readFile func(string) ([]byte, error)) (*File, error) {
+	data, err := readFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -57,28 +55,9 @@ func Load(path string) (*File, error) {
 	return f, nil
 }
 
-// Save replaces the file at path, atomically and durably.
-func (f File) Save(path string) error {
+// Encode returns the file's bytes.
+func (f File) Encode() []byte {
 	f.Format, f.Version = format, Version
-	data, err := json.MarshalIndent(f, "", " ")
-	if err != nil {
-		return err
-	}
-	draft, err := os.Create(path + ".new")
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(append(data, '\n'))
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), path)
-	}
-	if err != nil {
-		os.Remove(draft.Name())
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	data, _ := json.MarshalIndent(f, "", " ") // its types cannot fail
+	return append(data, '\n')
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -96,7 +97,7 @@ func (m *Merge) restore() ([]byte, error) {
 	var saved *checkpoint.File
 	if path != "" {
 		var err error
-		if saved, err = checkpoint.Load(path); err != nil {
+		if saved, err = checkpoint.Load(path, os.ReadFile); err != nil {
 			return nil, err
 		}
 	}
@@ -220,7 +221,7 @@ func (m *Merge) save() (err error) {
 		return err
 	}
 	f.Input, m.unsaved = m.options.Results.Header.Stream.Input, false
-	if err := f.Save(m.options.Checkpoint); err != nil {
+	if err := replaceFile(m.options.Checkpoint, f.Encode()); err != nil {
 		return fmt.Errorf("--checkpoint: %w", err)
 	}
 	return nil

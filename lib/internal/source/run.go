@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -86,7 +87,7 @@ func New(origins []Origin, o Options) (*Run, error) {
 	r.header = wire.Header{Zone: o.Zone, Speed: o.Speed, Input: r.identity()}
 	r.header.Finite = o.Speed == 0 && o.Joiners == nil && !slices.ContainsFunc(origins, func(origin Origin) bool { return origin.Next != AtHand })
 	if o.Resume != "" {
-		from, err := checkpoint.Load(o.Resume)
+		from, err := checkpoint.Load(o.Resume, os.ReadFile)
 		if err == nil {
 			err = r.resume(from)
 		}

@@ -92,7 +92,7 @@ func (r *recorder) run(ctx context.Context, origins []Origin, o Options) (*Run, 
 }
 
 func (r *recorder) save(t *testing.T, path string, mark event.Mark) {
-	must(t, checkpoint.File{Input: r.header.Input, Reread: mark, OpenFrom: mark.Seq + 7}.Save(path))
+	must(t, os.WriteFile(path, checkpoint.File{Input: r.header.Input, Reread: mark, OpenFrom: mark.Seq + 7}.Encode(), 0o666))
 }
 
 func write(t *testing.T, name, content string) string {
@@ -123,7 +123,7 @@ func messy(seed int64) string {
 	random := rand.New(rand.NewSource(seed))
 	text := []byte("t,name,n\n")
 	for i := range 2500 {
-		switch now := i/3 - random.Intn(12); random.Intn(60) {
+		switch now := i/3 - max(0, random.Intn(48)-36); random.Intn(60) {
 		case 0:
 			text = fmt.Appendf(text, "broken %d\n", i)
 		case 1:
