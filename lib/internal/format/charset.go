@@ -63,11 +63,17 @@ func startsLike(r *bufio.Reader, pattern string) bool {
 	return true
 }
 
+// word returns the first eight bytes of s, the first lowest. It compiles to one load.
+func word(s string) uint64 {
+	s = s[:8]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
 func isASCII(s string) bool {
 	var all uint64
-	for ; len(s) >= 8; s = s[8:] {
-		all |= uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-			uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+	for ; len(s) >= 32; s = s[32:] {
+		all |= word(s[:8]) | word(s[8:16]) | word(s[16:24]) | word(s[24:32])
 	}
 	for i := range len(s) {
 		all |= uint64(s[i])

@@ -81,14 +81,6 @@ func (c *clock) scale(n int64) (nanos int64, ok bool) {
 	return int64(low), high == 0 && low < math.MaxInt64
 }
 
-// readInt reads a time that is a whole number.
-func (c *clock) readInt(n int64) (int64, error) {
-	if nanos, ok := c.scale(n); ok {
-		return nanos, nil
-	}
-	return c.read(strconv.FormatInt(n, 10))
-}
-
 // read reads a time in any form.
 func (c *clock) read(text string) (int64, error) {
 	nanos, err := c.parse(text)

@@ -201,16 +201,16 @@ func (d *Decoder) add(record string, line uint64) error {
 	if record == "" || record[0] <= ' ' && strings.Trim(record, " \t\r\x00\x1a") == "" {
 		return nil
 	}
-	e := event.Event{Seq: d.state.Seq}
-	l, err := d.records.parse(d.state.Format, record, &e)
+	events := append(d.events, event.Event{})
+	e := &events[len(d.events)]
+	l, err := d.records.parse(d.state.Format, record, e)
 	if l == nil || err != nil {
 		return err
 	}
-	if err := d.records.stamp(l, &e); err != nil {
-		return err
+	if err = d.records.stamp(l, e); err == nil {
+		e.Seq, d.events = d.state.Seq, events
 	}
-	d.events = append(d.events, e)
-	return nil
+	return err
 }
 
 func (d *Decoder) unreadable(record string, line uint64, cause error) error {

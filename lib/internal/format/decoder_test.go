@@ -323,6 +323,7 @@ func FuzzDecoder(f *testing.F) {
 func FuzzFastWays(f *testing.F) {
 	f.Add("12,-0.5, x ", `12`, `"x"`)
 	f.Add("007,1e5,true\r", `-0`, `1.5e3`)
+	f.Add("1234567,12345678,1234567890123456789", `0`, `-`)
 	f.Add("a,b,c", `null`, `"\n"`)
 	f.Fuzz(func(t *testing.T, row, a, b string) {
 		object := `{"a":` + a + `, "b": ` + b + "}\n"

@@ -21,24 +21,26 @@ func (d *Decoder) addPlainRows() {
 	if text = s.text[:s.searched+strings.LastIndexByte(text, '\n')+1]; len(text) == s.searched {
 		return
 	}
-	width, at, rows := len(t.Names), 0, 0
+	width := len(t.Names)
+	room := max(0, batchValues-len(r.values)-len(d.events)+width) / (width + 1)
 	r.cells = slices.Grow(r.cells[:0], width)[:width]
-	for ; at < len(text) && !d.full(); rows++ {
-		values := r.grow(width)
-		size := r.plainRow(text[at:], t, values)
-		if size == 0 {
+	d.events = slices.Grow(d.events, room)
+	events, values := d.events[len(d.events):][:room], r.grow(room*width)
+	at, rows, seq := 0, 0, d.state.Base+d.state.Line
+	for ; at < len(text) && rows < room; rows++ {
+		// Filling an event in place is much faster than copying one in.
+		e := &events[rows]
+		e.Seq, e.Shape, e.Values = seq+uint64(rows)+1, l.shape, values[:width:width]
+		size := r.plainRow(text[at:], t, e.Values)
+		if size == 0 || r.stamp(l, e) != nil {
 			break
 		}
-		d.events = append(d.events, event.Event{Seq: d.state.Base + d.state.Line + uint64(rows) + 1, Shape: l.shape, Values: values})
-		if r.stamp(l, &d.events[len(d.events)-1]) != nil {
-			d.events = d.events[:len(d.events)-1]
-			break
-		}
-		at += size
+		at, values = at+size, values[width:]
 	}
+	d.events, r.values = d.events[:len(d.events)+rows], r.values[:len(r.values)-len(values)]
 	if rows > 0 {
 		s.take(at, rows)
-		d.state.Seq = d.state.Base + d.state.Line
+		d.state.Seq = seq + uint64(rows)
 	}
 }
 
@@ -48,10 +50,10 @@ func (r *records) plainRow(text string, t *table, values []event.Value) int {
 	at, separator, filled := 0, t.Separator, false
 	for i := range values {
 		start, n := at, int64(0)
-		for ; isDigit(text[at]); at++ {
-			n = n*10 + int64(text[at]-'0')
-		}
 		c := text[at]
+		for ; isDigit(c); c = text[at] {
+			n, at = n*10+int64(c-'0'), at+1
+		}
 		if length := at - start; (c == separator || c == '\n') && length > 0 && length <= safeDigits && (text[start] != '0' || length == 1) {
 			values[i], filled = event.Int(n), true
 		} else {

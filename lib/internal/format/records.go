@@ -168,8 +168,15 @@ func (r *records) stamp(l *layout, e *event.Event) (err error) {
 	case l.time == nil:
 		return l.noTime
 	default:
-		if e.Time, err = r.readTime(l, e.Values); err != nil {
-			return inField(l.shape.Names[l.time[0].index], err)
+		// Most times are whole numbers.
+		v, scaled := &e.Values[l.time[0].index], false
+		if v.Kind() == event.KindInt && len(l.time)+len(l.time[0].nested) == 1 {
+			e.Time, scaled = r.clock.scale(v.Int())
+		}
+		if !scaled {
+			if e.Time, err = r.readTime(l, e.Values); err != nil {
+				return inField(l.shape.Names[l.time[0].index], err)
+			}
 		}
 		r.state.Clock.Last = e.Time / int64(time.Second)
 	}
@@ -179,8 +186,6 @@ func (r *records) stamp(l *layout, e *event.Event) (err error) {
 
 func (r *records) readTime(l *layout, values []event.Value) (int64, error) {
 	switch v := l.time[0].follow(values); {
-	case v.Kind() == event.KindInt && len(l.time) == 1:
-		return r.clock.readInt(v.Int())
 	case v.IsNull() && r.options.Live && r.state.Format == Syslog:
 		return r.options.Now().UnixNano(), nil // the protocol leaves this to the receiver
 	case v.IsNull():
