@@ -102,7 +102,7 @@ func TestWrongFlags(t *testing.T) {
 		"--encoding":      {Encoding: "klingon"},
 		"--year":          {Year: 26},
 	} {
-		if _, err := f.Check(); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := f.Check(time.Now); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: %v", f, err)
 		}
 	}

@@ -24,11 +24,10 @@ var written = time.Date(2026, 1, 15, 12, 0, 0, 0, time.UTC)
 
 func options(t testing.TB, f Flags) *Options {
 	t.Helper()
-	o, err := f.Check()
+	o, err := f.Check(func() time.Time { return written })
 	if err != nil {
 		t.Fatal(err)
 	}
-	o.Now = func() time.Time { return written }
 	return o
 }
 

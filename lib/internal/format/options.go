@@ -68,9 +68,9 @@ type Options struct {
 	zone      *time.Location
 }
 
-// Check makes options of flags. Its errors are wrong calls.
-func (f Flags) Check() (*Options, error) {
-	o := &Options{Flags: f, Now: time.Now, Warn: func(string, ...any) {}}
+// Check makes options of flags and a clock. Its errors are wrong calls.
+func (f Flags) Check(now func() time.Time) (*Options, error) {
+	o := &Options{Flags: f, Now: now, Warn: func(string, ...any) {}}
 	for _, check := range []func() error{o.checkTable, o.checkFormat, o.checkTypes, o.checkTime} {
 		if err := check(); err != nil {
 			return nil, err

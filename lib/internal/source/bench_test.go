@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/cep/cep/lib/internal/format"
 	"github.com/cep/cep/lib/internal/sink"
@@ -27,7 +28,7 @@ func BenchmarkRead(b *testing.B) {
 			}
 			path := filepath.Join(b.TempDir(), "ticks")
 			must(b, os.WriteFile(path, data, 0o666))
-			text, err := format.Flags{TimeFormat: "ms"}.Check()
+			text, err := format.Flags{TimeFormat: "ms"}.Check(time.Now)
 			must(b, err)
 			for b.Loop() {
 				origin, err := File(path, text)

@@ -102,7 +102,7 @@ func write(t *testing.T, name, content string) string {
 }
 
 func reading(t *testing.T, f format.Flags) *format.Options {
-	o, err := f.Check()
+	o, err := f.Check(time.Now)
 	must(t, err)
 	return o
 }

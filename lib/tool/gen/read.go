@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -137,7 +138,7 @@ func textOptions(c *cli.Context) (*format.Options, error) {
 	if c.IsSet("columns") {
 		flags.Columns = strings.Split(c.String("columns"), ",")
 	}
-	text, err := flags.Check()
+	text, err := flags.Check(time.Now)
 	if err != nil {
 		return nil, err
 	}
