@@ -117,7 +117,7 @@ func StartSplit(ctx context.Context, o SplitOptions) (*Split, error) {
 	}
 	s.feed = splitter.NewFeed(splitter.New(splitter.Config{
 		Board: s.board, Scheduler: scheduler, Layout: protocol.LayoutOf(o.Rules), Bound: o.Schedule.Bound,
-		Compress: o.Compress.Wrap, Memory: o.Memory, Forget: s.board.TwoWay && o.Operators[0].Name == "",
+		Compress: o.Compress.Wrap, Memory: o.Memory, Cover: o.Trace == nil, Forget: s.board.TwoWay && o.Operators[0].Name == "",
 	}), finder, header.OpenFrom)
 	return s, nil
 }
@@ -302,7 +302,7 @@ type SplitStatus struct {
 func (s *Split) Status() SplitStatus {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	status := SplitStatus{s.feed.Stats(), s.board.Open, append([]schedule.Instance(nil), s.board.Instances...)}
+	status := SplitStatus{s.feed.Stats(), s.feed.Open(), append([]schedule.Instance(nil), s.board.Instances...)}
 	status.BytesSent += s.headers
 	status.Emulated = s.emulated
 	return status

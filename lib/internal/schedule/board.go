@@ -24,6 +24,7 @@ type Rule struct {
 	Within     time.Duration `json:"within,omitempty"`      // in stream time; 0 if windows have no deadline
 	Keyed      bool          `json:"keyed,omitempty"`       // it has PARTITION BY
 	Endless    bool          `json:"endless,omitempty"`     // only the operator knows when a window has ended
+	ByEvent    bool          `json:"by_event,omitempty"`    // an event can close a window
 	OpenerOnly bool          `json:"opener_only,omitempty"` // a window moves for the price of its opener, not of all its rows
 }
 
@@ -63,9 +64,16 @@ type Window struct {
 	Start        uint64        // the partition's Rows before the opener
 	Instance     int
 
+	// Covers may be set by Place. The windows that open in so many more rows of
+	// the partition may then join this one, unseen by the scheduler. It stands
+	// for them all until the last has closed, and cannot move.
+	Covers uint64
+
 	// The splitter's record of the assignment to Instance.
-	After event.Point // that instance reports the results after this point
-	Item  uint64      // it has the window once it has done so many items of its lane
+	Last   uint64 // the latest opener that has joined, or its own; 0 once it has closed
+	Joined int
+	After  event.Point // that instance reports the results after this point
+	Item   uint64      // it has the window once it has done so many items of its lane
 }
 
 // Positions returns the sum, over a holder's windows, of the rows that each holds.
@@ -121,19 +129,19 @@ func (b *Board) candidates(cursor *int) iter.Seq[int] {
 // longest returns the seconds for which a rule's window can stay open, as far as that is known.
 func (b *Board) longest(rule int) float64 {
 	if within := b.Rules[rule].Within; within > 0 && b.Speed > 0 {
-		return within.Seconds() / b.Speed
+		return seconds(within) / b.Speed
 	}
 	return math.Inf(1)
 }
 
 // lasted returns the seconds for which a window was open. A deadline may be noticed late.
 func (b *Board) lasted(w *Window, now time.Duration) float64 {
-	return min(max(now-w.Due, 0).Seconds(), b.longest(w.Partition.Rule))
+	return min(seconds(max(now-w.Due, 0)), b.longest(w.Partition.Rule))
 }
 
 // firstScope guesses how long a rule's windows last, while the first is still open at some age.
 func (b *Board) firstScope(rule int, age time.Duration) float64 {
-	return min(2*age.Seconds(), b.longest(rule))
+	return min(2*seconds(age), b.longest(rule))
 }
 
 // Add puts a new window on its Instance.

@@ -31,6 +31,9 @@ const (
 	blindBatch    = 4  // without feedback
 	lightBatch    = 16 // of a partition that has a small part of the load
 
+	// Windows that share a placement keep their rows together, so not too many may.
+	maxCovers = 64
+
 	// An instance is behind when it has this much work queued, or so many copies.
 	behindSeconds = 0.02
 	behindCopies  = 1 << 15
@@ -58,6 +61,7 @@ func (s *throughput) Place(w *Window) int {
 	case p.Rows >= batch.check:
 		s.review(p, batch)
 	}
+	w.Covers = min(batch.check-p.Rows-1, maxCovers)
 	return batch.instance
 }
 
@@ -133,9 +137,9 @@ func (s *throughput) Done(instance int, copies []Copy, _ time.Duration) {
 		switch cost := copies[i].Cost; {
 		case cost == 0:
 		case mean == 0:
-			mean = cost.Seconds()
+			mean = seconds(cost)
 		default:
-			mean += (cost.Seconds() - mean) / 256
+			mean += (seconds(cost) - mean) / 256
 		}
 	}
 	s.costs[instance] = mean

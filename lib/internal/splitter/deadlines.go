@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/queue"
 	"github.com/cep/cep/lib/internal/schedule"
 )
@@ -31,8 +32,8 @@ type entry struct {
 	deadline int64
 }
 
-// stale reports whether the window has closed, after which it may be reused.
-func (e entry) stale() bool { return e.window.Opener.Seq != e.opener }
+// stale reports whether a later window has joined, or the window has closed and may be reused.
+func (e entry) stale() bool { return e.window.Last != e.opener }
 
 const never = math.MaxInt64
 
@@ -44,13 +45,13 @@ func newDeadlines(rules []schedule.Rule) deadlines {
 	return d
 }
 
-func (d *deadlines) add(w *schedule.Window) {
+func (d *deadlines) add(w *schedule.Window, opener event.Point) {
 	r := &d.rules[w.Partition.Rule]
-	deadline := w.Opener.Time + r.within
-	if deadline <= w.Opener.Time {
+	deadline := opener.Time + r.within
+	if deadline <= opener.Time {
 		deadline = never // there is none, or it is past the end of time
 	}
-	r.Push(entry{w, w.Opener.Seq, deadline})
+	r.Push(entry{w, opener.Seq, deadline})
 	switch {
 	case r.Len() == 1:
 		heap.Push(&d.waiting, r)

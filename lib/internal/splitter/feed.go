@@ -16,6 +16,7 @@ func Describe(rules *rule.Set) (described []schedule.Rule) {
 	for _, p := range rules.Plans {
 		described = append(described, schedule.Rule{
 			Name: p.Name, Within: time.Duration(p.Within), Keyed: p.Keyed, Endless: p.Endless, OpenerOnly: p.OpenerOnly,
+			ByEvent: p.Sequence != nil && (p.Sequence.Until != nil || p.Sequence.Events > 0),
 		})
 	}
 	return described

@@ -64,7 +64,7 @@ func (s *Splitter) end(l *lane, e protocol.Ended, now time.Duration) {
 		return
 	}
 	p := s.partitions[e.Rule][e.Partition]
-	for w := p.Oldest; w != nil && w.Opener.Seq < e.Oldest && !l.through.Before(w.Opener); {
+	for w := p.Oldest; w != nil && w.Last < e.Oldest && !l.through.Before(w.Opener); {
 		next := w.Newer
 		if w.Instance == l.index && w.Item <= l.done() {
 			s.remove(w, schedule.ByOperator, now)

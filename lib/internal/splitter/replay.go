@@ -22,7 +22,7 @@ func (s *Splitter) move(moves []schedule.Move) {
 		}
 		var left, arrived []assignment
 		for _, w := range m.Windows {
-			if w.Instance == m.To || w.Opener.Seq == 0 {
+			if w.Instance == m.To || w.Last == 0 || w.Covers > 0 {
 				continue
 			}
 			old := s.assignment(w, s.at)
@@ -36,7 +36,9 @@ func (s *Splitter) move(moves []schedule.Move) {
 		s.drop(left)
 		s.replay(arrived)
 		for _, w := range m.Windows {
-			w.Item = s.lanes[m.To].sent()
+			if w.Instance == m.To {
+				w.Item = s.lanes[m.To].sent()
+			}
 		}
 		s.moves += uint64(len(arrived))
 	}
@@ -122,8 +124,8 @@ func (s *Splitter) resend(l *lane, group []assignment, until event.Point) {
 				s.sweepAt -= int64(len(row)) / 4 // passing over it again and again soon costs more than a sweep
 				continue
 			}
-			opens := len(windows) > 0 && windows[0].opener == row.seq()
-			if opens {
+			opens := len(windows) > 0 && windows[0].opener <= row.seq() && row.opens()
+			if opens && windows[0].last == row.seq() {
 				windows = windows[1:]
 			}
 			if row.seq() <= until.Seq && (opens || !openersOnly || row.seq() > after.Seq) {

@@ -43,8 +43,9 @@ const (
 )
 
 // A retained row is its seq, time, holds and due as 64 bits each; its rule,
-// its partition and the length of its values as 32; and the values as msgpack.
-const retainedHead = 44
+// its partition and the length of its values as 32; a byte that says whether it
+// opened a window; and the values as msgpack.
+const retainedHead = 45
 
 var order = binary.LittleEndian
 
@@ -52,6 +53,7 @@ type retainedRow []byte
 
 func firstRow(rows []byte) retainedRow   { return rows[:retainedHead+order.Uint32(rows[40:])] }
 func (r retainedRow) seq() uint64        { return order.Uint64(r) }
+func (r retainedRow) opens() bool        { return r[44] != 0 }
 func (r retainedRow) due() time.Duration { return time.Duration(order.Uint64(r[24:])) }
 
 func (r retainedRow) decode(row *expr.Row) {
@@ -79,6 +81,9 @@ func (s *Splitter) retain(u *window.Use, due time.Duration) {
 	order.PutUint32(head[32:], uint32(u.Rule))
 	order.PutUint32(head[36:], u.Partition)
 	order.PutUint32(head[40:], uint32(len(b)-start-retainedHead))
+	if head[44] = 0; u.Opens {
+		head[44] = 1
+	}
 	tail.rows, tail.last = b, u.Row.Seq
 	s.retained += int64(len(b) - start)
 }
@@ -113,7 +118,7 @@ const (
 
 // Memory estimates the bytes that windows and their rows hold.
 func (s *Splitter) Memory() int64 {
-	return s.retained + s.elsewhere + int64(s.board.Open)*windowBytes + int64(s.partitionCount)*partitionBytes
+	return s.retained + s.elsewhere + int64(s.Open())*windowBytes + int64(s.partitionCount)*partitionBytes
 }
 
 func (s *Splitter) checkMemory() error {

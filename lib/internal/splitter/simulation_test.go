@@ -104,7 +104,7 @@ func (s *simulation) start() {
 	if s.scheduler != "random" {
 		scheduler = must(schedule.New(s.scheduler, s.board, schedule.Options{Bound: 20 * time.Millisecond, Warn: func(string, ...any) {}}))
 	}
-	config := splitter.Config{Board: s.board, Scheduler: scheduler, Layout: protocol.LayoutOf(s.rules)}
+	config := splitter.Config{Board: s.board, Scheduler: scheduler, Layout: protocol.LayoutOf(s.rules), Cover: true}
 	s.feed = splitter.NewFeed(splitter.New(config), must(window.NewFinder(s.rules, window.Options{OpenFrom: openFrom})), openFrom)
 
 	s.operators, s.results = nil, nil
@@ -310,7 +310,12 @@ type randomScheduler struct {
 	s *simulation
 }
 
-func (r *randomScheduler) Place(*schedule.Window) int { return r.s.random.IntN(r.s.instances) }
+func (r *randomScheduler) Place(w *schedule.Window) int {
+	if r.s.chance(4) {
+		w.Covers = r.s.random.Uint64N(5)
+	}
+	return r.s.random.IntN(r.s.instances)
+}
 
 func (r *randomScheduler) Arrived(a *schedule.Arrival) (moves []schedule.Move) {
 	for r.s.chance(3) && !r.s.oneWay {

@@ -26,6 +26,9 @@ type Config struct {
 	// Memory bounds the windows and the events kept for replay, in bytes; 0 for no bound.
 	Memory int64
 
+	// Cover heeds a Window's Covers. Without it the scheduler sees every window, as a trace must.
+	Cover bool
+
 	// Forget keeps no events, where the one instance can neither fail alone nor be relieved.
 	Forget bool
 }
@@ -36,6 +39,8 @@ type Splitter struct {
 	scheduler schedule.Scheduler
 	layout    protocol.Layout
 	compress  func([]byte) []byte
+	cover     bool
+	covered   int // open windows that have joined another
 
 	lanes      []*lane
 	partitions [][]*partition // by rule and ID
@@ -64,7 +69,7 @@ type Splitter struct {
 // New returns a splitter that has written nothing. Its caller writes each lane's header.
 func New(c Config) *Splitter {
 	s := &Splitter{
-		board: c.Board, scheduler: c.Scheduler, layout: c.Layout, compress: c.Compress,
+		board: c.Board, scheduler: c.Scheduler, layout: c.Layout, compress: c.Compress, cover: c.Cover,
 		partitions: make([][]*partition, len(c.Board.Rules)),
 		deadlines:  newDeadlines(c.Board.Rules),
 		at:         match.AtStart,
@@ -138,7 +143,7 @@ func (s *Splitter) route(u *window.Use, at event.Point, due time.Duration) {
 		s.retain(u, due)
 	}
 	if opened != nil {
-		s.settle(opened, due)
+		s.settle(opened, at, due)
 	}
 	for _, opener := range u.Closes {
 		if w := s.deadlines.find(u.Rule, opener); w != nil {

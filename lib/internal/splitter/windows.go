@@ -17,13 +17,13 @@ type partition struct {
 
 // assignment is an instance's duty to report a window's results between two points.
 type assignment struct {
-	partition *partition
-	opener    uint64
-	instance  int
-	after     event.Point
-	item      uint64      // as in schedule.Window
-	closed    event.Point // when it left the board; AtEnd while it is still there
-	moved     bool        // the window itself did not close then, but went on elsewhere
+	partition    *partition
+	opener, last uint64
+	instance     int
+	after        event.Point
+	item         uint64      // as in schedule.Window
+	closed       event.Point // when it left the board; AtEnd while it is still there
+	moved        bool        // the window itself did not close then, but went on elsewhere
 }
 
 func (s *Splitter) partition(rule int, id uint32) *partition {
@@ -48,7 +48,7 @@ func (s *Splitter) allPartitions(yield func(*partition) bool) {
 // assign fills in a window's present assignment.
 func (s *Splitter) assign(a *assignment, w *schedule.Window, closed event.Point) {
 	a.partition = s.partitions[w.Partition.Rule][w.Partition.ID]
-	a.opener, a.instance, a.after, a.item, a.closed = w.Opener.Seq, w.Instance, w.After, w.Item, closed
+	a.opener, a.last, a.instance, a.after, a.item, a.closed = w.Opener.Seq, w.Last, w.Instance, w.After, w.Item, closed
 }
 
 func (s *Splitter) assignment(w *schedule.Window, closed event.Point) (a assignment) {
@@ -57,15 +57,26 @@ func (s *Splitter) assignment(w *schedule.Window, closed event.Point) (a assignm
 }
 
 func (s *Splitter) open(p *partition, at event.Point, due time.Duration) *schedule.Window {
-	var w *schedule.Window
+	w := p.Newest
+	if w != nil && p.Rows <= w.Start+w.Covers {
+		w.Last = at.Seq
+		w.Joined++
+		s.covered++
+		s.lanes[w.Instance].windows++
+		return w
+	}
 	if n := len(s.spare); n > 0 {
 		w, s.spare = s.spare[n-1], s.spare[:n-1]
 	} else {
 		w = new(schedule.Window)
 	}
 	w.Partition, w.Opener, w.Due, w.Start, w.After = &p.Partition, at, due, p.Rows, match.AtStart
+	w.Last, w.Covers, w.Joined = at.Seq, 0, 0
 	if w.Instance = s.scheduler.Place(w); s.board.Instances[w.Instance].Down {
 		w.Instance = s.board.Next(w.Instance)
+	}
+	if !s.cover || s.board.Rules[p.Rule].ByEvent {
+		w.Covers = 0
 	}
 	l := s.lanes[w.Instance]
 	s.engage(l)
@@ -75,11 +86,11 @@ func (s *Splitter) open(p *partition, at event.Point, due time.Duration) *schedu
 }
 
 // settle follows the sending of a window's opener.
-func (s *Splitter) settle(w *schedule.Window, now time.Duration) {
+func (s *Splitter) settle(w *schedule.Window, opener event.Point, now time.Duration) {
 	w.Item = s.lanes[w.Instance].sent()
 	switch {
 	case !s.board.Rules[w.Partition.Rule].Endless:
-		s.deadlines.add(w)
+		s.deadlines.add(w, opener)
 	case !s.board.TwoWay && w.Partition.Holder(w.Instance).Windows > 1:
 		// No word of its end will come, and one window already keeps the rows flowing to this lane.
 		s.remove(w, schedule.ByOperator, now)
@@ -98,7 +109,8 @@ func (s *Splitter) close(w *schedule.Window, at event.Point, why schedule.Closin
 func (s *Splitter) remove(w *schedule.Window, why schedule.Closing, now time.Duration) {
 	s.board.Remove(w)
 	s.scheduler.Closed(w, why, now)
-	w.Opener.Seq = 0 // which makes its entry among the deadlines stale
+	s.covered -= w.Joined
+	w.Last = 0 // which makes its entries among the deadlines stale
 	s.spare = append(s.spare, w)
 }
 
@@ -112,3 +124,6 @@ func (s *Splitter) expire(t int64, now time.Duration) {
 		s.close(w, event.Point{Time: deadline}, schedule.ByDeadline, now)
 	}
 }
+
+// Open returns the number of open windows.
+func (s *Splitter) Open() int { return s.board.Open + s.covered }

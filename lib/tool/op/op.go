@@ -106,7 +106,7 @@ func alone(c *cli.Context) (work, error) {
 		}
 		split, err := node.StartSplit(interrupt, node.SplitOptions{
 			Rules: rules, Input: events, Operators: []node.Operator{node.InProcess(settings)}, Results: out,
-			Scheduler: "round-robin", Memory: settings.Memory, Wait: time.Minute, Warn: command.Warn,
+			Memory: settings.Memory, Wait: time.Minute, Warn: command.Warn,
 		})
 		if err != nil {
 			return err
