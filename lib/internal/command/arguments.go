@@ -52,9 +52,9 @@ func prepare(app *cli.App) *cli.Command {
 		Name: app.Name, HelpName: app.Name, Usage: app.Usage, UsageText: app.UsageText, ArgsUsage: app.ArgsUsage,
 		Description: app.Description, Flags: app.Flags, Subcommands: app.Commands, Action: app.Action,
 	}
-	app.OnUsageError = refuseValue
+	app.OnUsageError, app.Before = refuseValue, limitMemory
 	for _, c := range app.Commands {
-		c.HelpName, c.HideHelp, c.OnUsageError = app.Name+" "+c.Name, true, refuseValue
+		c.HelpName, c.HideHelp, c.OnUsageError, c.Before = app.Name+" "+c.Name, true, refuseValue, limitMemory
 		c.Flags = slices.Concat(c.Flags, app.Flags)
 	}
 	return root

@@ -28,10 +28,6 @@ const (
 // toolName starts every message.
 var toolName = "cep"
 
-// headroom is never touched, so it takes no memory, but the collector counts it
-// as live. That spaces out collections where a small heap turns over fast.
-const headroom = 12 << 20
-
 // Main runs the tool on the process's arguments, and exits. In help, a command's
 // Description comes last, and should end in whole pipelines, indented.
 func Main(app *cli.App) {
