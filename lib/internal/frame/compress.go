@@ -56,7 +56,8 @@ func (c Compression) Wrap(frames []byte) []byte {
 }
 
 func (c Compression) wrapOne(out, plain []byte) []byte {
-	if len(plain) < worthCompressing {
+	// A stream is known by its first frame.
+	if len(plain) < worthCompressing || bytes.HasPrefix(plain[4:], []byte(signature)) {
 		return append(out, plain...)
 	}
 	var packed []byte

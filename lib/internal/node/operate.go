@@ -175,7 +175,6 @@ type reply struct {
 	mutex    sync.Mutex
 	out      io.Writer
 	compress frame.Compression
-	begun    bool
 	closed   atomic.Bool
 }
 
@@ -185,11 +184,7 @@ func (r *reply) send(frames []byte) error {
 	if r.closed.Load() {
 		return io.ErrClosedPipe
 	}
-	if r.begun { // a stream is known by its first frame, so that is never compressed
-		frames = r.compress.Wrap(frames)
-	}
-	r.begun = true
-	_, err := r.out.Write(frames)
+	_, err := r.out.Write(r.compress.Wrap(frames))
 	return err
 }
 
