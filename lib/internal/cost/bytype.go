@@ -12,7 +12,15 @@ type Type struct {
 const maxTypes = 32
 
 // ByType holds a T for each type. Past maxTypes, a rule's further types share the last. The zero value is empty.
-type ByType[T any] struct{ rules [][]typed[T] }
+type ByType[T any] struct {
+	rules [][]typed[T]
+
+	// Types come in no order, so a search among them mispredicts a branch. The first with each hash needs none.
+	first [16]struct {
+		Type
+		value *T
+	}
+}
 
 type typed[T any] struct {
 	steps uint64
@@ -21,6 +29,17 @@ type typed[T any] struct {
 
 // At returns a type's T, which is zero at first.
 func (b *ByType[T]) At(t Type) *T {
+	slot := &b.first[(t.Steps+uint64(t.Rule)<<32)*0x9e3779b97f4a7c15>>60]
+	if slot.value == nil {
+		slot.Type, slot.value = t, b.search(t)
+	}
+	if slot.Type == t {
+		return slot.value
+	}
+	return b.search(t)
+}
+
+func (b *ByType[T]) search(t Type) *T {
 	for t.Rule >= len(b.rules) {
 		b.rules = append(b.rules, nil)
 	}

@@ -1,7 +1,6 @@
 package cost
 
 import (
-	"cmp"
 	"math"
 	"slices"
 )
@@ -90,7 +89,7 @@ func (l *Learner) Observe(instance int, t Type, windows, positions, cost float64
 	h.Add(windows, positions, cost, 1/(scale*scale))
 	h.fresh = true
 	if own.fresh++; own.fresh >= max(few/2, len(own.hosts)) || h.samples < few && own.fresh > len(own.hosts)/few {
-		l.refit(own)
+		l.refit(own, r)
 		r.compare(own)
 	}
 }
@@ -105,17 +104,18 @@ func (t *learned) host(instance int) *hostSamples {
 
 // refit takes one step of alternating least squares: the curve for the hosts'
 // slowness, then their slowness for that curve.
-func (l *Learner) refit(t *learned) {
+func (l *Learner) refit(t *learned, r *ruleCosts) {
 	var all Fit
 	for i := range t.hosts {
 		all.merge(&t.hosts[i].Fit, 1, l.hosts[t.hosts[i].instance].slowness)
 	}
 	t.curve, t.known = all.Curve(), true
 	keep := math.Exp(-float64(t.fresh) / float64(max(memory, few*len(t.hosts))))
+	telling := r.at(t)*l.usual > l.typical/4 // a type that costs next to nothing is mostly noise
 	for i := range t.hosts {
 		samples, h := &t.hosts[i], &l.hosts[t.hosts[i].instance]
-		if samples.fresh {
-			// What was thought counts as one sample, so a type that costs next to nothing has no say.
+		if samples.fresh && telling {
+			// What was thought counts as one sample.
 			mixed, square := samples.against(t.curve)
 			prior := 1 / (h.slowness * h.slowness)
 			h.slowness = min(max((mixed+prior*h.slowness)/(square+prior), 1.0/64), 64)
@@ -156,8 +156,10 @@ func (l *Learner) Costliest(rule int) Curve {
 
 // Slowness returns the factor by which an instance's costs exceed the curves.
 func (l *Learner) Slowness(instance int) float64 {
-	h := &l.hosts[instance]
-	return cmp.Or(h.slowness, l.usual) * (1 + h.lately)
+	if h := &l.hosts[instance]; h.slowness > 0 {
+		return h.slowness * (1 + h.lately)
+	}
+	return l.usual
 }
 
 // Tried reports whether an instance has done enough work for its Slowness to be more than a guess.

@@ -44,8 +44,7 @@ func NewMonitor(bins int, earlier Statistics) *Monitor {
 
 // Arrival takes an event, which falls into some of the windows that are open.
 func (m *Monitor) Arrival(t cost.Type, at float64, opens bool, reached, open int) {
-	if m.begun {
-		gap := max(at-m.previous, 0)
+	if gap := at - m.previous; m.begun && gap >= 0 {
 		m.gaps.add(gap)
 		m.length += gap
 	}

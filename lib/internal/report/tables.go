@@ -131,7 +131,7 @@ func Batches(b study.Batches) Table {
 	}
 	column(fmt.Sprintf("predicted for %d", b.Size), b.Overall)
 	if b.Count > 0 {
-		t.Title += fmt.Sprintf(", and in %d batches of the run", b.Count)
+		t.Title += fmt.Sprintf(", and for %d windows of the run", b.Count)
 		column("mean predicted", b.Mean.Predicted)
 		column("mean measured", b.Mean.Measured)
 		column("worst: predicted", b.Worst.Predicted)

@@ -14,18 +14,20 @@ import (
 //
 // Its times and costs are float64 seconds.
 type auto struct {
+	Passive
 	board  *Board
 	costs  *cost.Learner
 	timing timing
 	hosts  []host
-	scopes []scope // by rule
+	scopes []spread // by rule: how long its windows stay open
 	alarm  alarm
 
 	started     bool
 	now, began  float64 // when the latest arrival was due, and the first
 	streamBegan int64
-	replaying   bool // the input is unpaced and runs far ahead of the clock, so holding it back delays nothing
-	crowded     int  // the instance that was last seen with a long queue
+	lastFree    float64 // no instance should be busy past this
+	replaying   bool    // the input is unpaced and runs far ahead of the clock, so holding it back delays nothing
+	crowded     int     // the instance that was last seen with a long queue
 
 	// An instance that gets the latest event anyway, for another rule.
 	servedSeq uint64
@@ -53,8 +55,8 @@ func newAuto(b *Board, o Options, _ int) Scheduler {
 	}
 	n := len(b.Instances)
 	s := &auto{
-		board: b, costs: cost.NewLearner(len(b.Rules), n), timing: newTiming(o.Bound.Seconds()), alarm: alarm{warn: o.Warn},
-		hosts: make([]host, n), scopes: make([]scope, len(b.Rules)), slots: make([]int, n),
+		board: b, costs: cost.NewLearner(len(b.Rules), n), timing: newTiming(seconds(o.Bound)), alarm: alarm{warn: o.Warn, bound: o.Bound},
+		hosts: make([]host, n), scopes: make([]spread, len(b.Rules)), slots: make([]int, n),
 	}
 	if o.Parameters != nil {
 		for _, c := range o.Parameters.Curves {
@@ -82,7 +84,7 @@ func (s *auto) Arrived(a *Arrival) []Move {
 	switch {
 	case !f.movable:
 		return nil
-	case s.overflows(f, p, curve):
+	case s.mayOverflow(f, p, curve):
 		return s.relieve(f, p, curve)
 	case due:
 		return s.gather(f, p, curve)
@@ -91,26 +93,23 @@ func (s *auto) Arrived(a *Arrival) []Move {
 }
 
 func (s *auto) tick(a *Arrival) {
-	if s.now = a.Due.Seconds(); !s.started {
+	if s.now = seconds(a.Due); !s.started {
 		s.started, s.began, s.streamBegan = true, s.now, a.At.Time
 	}
-	s.replaying = s.board.Speed == 0 && time.Duration(a.At.Time-s.streamBegan).Seconds() > 2*(s.now-s.began)+s.timing.bound
+	s.replaying = s.board.Speed == 0 && seconds(time.Duration(a.At.Time-s.streamBegan)) > 2*(s.now-s.began)+s.timing.bound
 }
 
 func (s *auto) Place(w *Window) int {
 	p := w.Partition
 	f := s.flow(p)
-	s.sync(f, p)
-	m := s.scout(f)
+	m := s.scout(f, p)
 	if m == nil {
 		m = s.choose(f, p, s.servedSeq == w.Opener.Seq)
 	}
-	m.youngest = s.now
+	m.windows, m.youngest = m.windows+1, s.now
 	s.servedSeq, s.served = w.Opener.Seq, m.instance
 	return m.instance
 }
-
-func (s *auto) Moved(*Window, int) {}
 
 func (s *auto) Closed(w *Window, why Closing, now time.Duration) {
 	p := w.Partition
@@ -132,13 +131,14 @@ func (s *auto) Closed(w *Window, why Closing, now time.Duration) {
 func (s *auto) wait(instance int) float64 {
 	wait := s.hosts[instance].free - s.now
 	switch {
-	case !s.board.TwoWay:
-		return max(wait, 0)
-	case s.board.Instances[instance].Queued == 0:
+	case s.board.TwoWay && s.board.Instances[instance].Queued == 0:
 		return 0
+	case wait > 0:
+		return wait
+	case s.board.TwoWay && -wait > s.timing.delay:
+		return -wait - s.timing.delay // it is overdue, so it is slower than was thought, or has stalled
 	}
-	// One that is overdue is slower than was thought, or has stalled.
-	return max(wait, -wait-s.timing.delay, 0)
+	return 0
 }
 
 func (s *auto) Sent(instance int, c *Copy) {
@@ -148,11 +148,13 @@ func (s *auto) Sent(instance int, c *Copy) {
 		estimate = curve.Fixed
 	}
 	estimate *= s.costs.Slowness(instance)
-	h, due := &s.hosts[instance], c.Due.Seconds()
+	h, due := &s.hosts[instance], seconds(c.Due)
 	if h.free < due || s.board.TwoWay && s.board.Instances[instance].Queued == 0 {
 		h.free = due
 	}
-	h.free += estimate
+	if h.free += estimate; h.free > s.lastFree {
+		s.lastFree = h.free
+	}
 	c.Estimate, c.Expected = duration(estimate), duration(h.free-due)
 	if h.free-due > s.timing.usable/2 {
 		s.crowded = instance
@@ -164,16 +166,16 @@ func (s *auto) Done(instance int, copies []Copy, now time.Duration) {
 	for i := range copies {
 		c := &copies[i]
 		if c.Cost > 0 && !c.Replay {
-			s.costs.Observe(instance, c.costType(), float64(c.Windows), float64(c.Positions), c.Cost.Seconds())
+			s.costs.Observe(instance, c.costType(), float64(c.Windows), float64(c.Positions), seconds(c.Cost))
 		}
-		if (now - c.Due).Seconds() > s.timing.bound {
+		if seconds(now-c.Due) > s.timing.bound {
 			late++
 		}
 	}
 	s.timing.observe(&copies[len(copies)-1], now)
-	s.hosts[instance].free = (now + s.board.Instances[instance].Backlog).Seconds() - s.timing.delay
+	s.hosts[instance].free = seconds(now+s.board.Instances[instance].Backlog) - s.timing.delay
 	if !s.replaying {
-		s.watch(late, now.Seconds())
+		s.watch(len(copies), late, seconds(now))
 	}
 }
 
@@ -181,5 +183,5 @@ func (s *auto) Done(instance int, copies []Copy, now time.Duration) {
 func (s *auto) Saturated() bool {
 	instance := &s.board.Instances[s.crowded]
 	unmeasured := instance.Queued > 16 && instance.Backlog == 0
-	return s.replaying && (unmeasured || instance.Backlog.Seconds() > s.timing.usable/2)
+	return s.replaying && (unmeasured || seconds(instance.Backlog) > s.timing.usable/2)
 }

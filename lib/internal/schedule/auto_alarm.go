@@ -10,12 +10,15 @@ import (
 // alarm says, once, that the instances are too few for the bound.
 type alarm struct {
 	warn   func(format string, a ...any)
+	bound  time.Duration
 	demand float64 // the instances that all flows need
 	ended  bool    // the input has
 	raised bool
+	copies int // done so far
 
 	// The present spell of late copies.
 	late         int
+	stretched    int // of those, while every instance had work
 	since, until float64
 	peak         float64 // of demand
 	alone        float64 // the highest latency of a window with an instance to itself
@@ -36,8 +39,9 @@ func (s *auto) demand(f *flow, curve cost.Curve, rule int) float64 {
 	if !f.heavy {
 		return s.stress(f, curve.At(f.windows, f.positions)*slowness)
 	}
-	windows := max(f.windows, f.opens*scope)
-	windows += math.Sqrt(windows)
+	// The number of windows strays from its mean, but a queue evens out what passes quickly.
+	windows := f.opens * scope
+	windows += 1 + 2*math.Sqrt(windows*min(scope/(4*s.timing.bound), 1))
 	bearable, fixed := s.bearable(f, 1), curve.Fixed*slowness
 	if bearable < one {
 		return windows * one / bearable
@@ -47,38 +51,49 @@ func (s *auto) demand(f *flow, curve cost.Curve, rule int) float64 {
 
 // watch takes the late copies of a report. It waits for the statistics to
 // catch up with a spell of them, so that the number that it gives is right.
-func (s *auto) watch(late int, now float64) {
+func (s *auto) watch(copies, late int, now float64) {
 	a, bound := &s.alarm, s.timing.bound
-	if a.raised {
+	if a.copies += copies; a.raised {
 		return
 	}
 	if now > a.until {
-		a.late, a.since, a.peak, a.alone = 0, now, 0, 0
+		a.late, a.stretched, a.since, a.peak, a.alone = 0, 0, now, 0, 0
 	}
 	if late == 0 && a.late == 0 {
 		return
 	}
+	up, idle := s.census()
 	if late > 0 {
-		a.late, a.until = a.late+late, now+8*bound+1
+		a.late, a.until = a.late+late, now+8*bound+10
+	}
+	if idle == 0 {
+		a.stretched += late
 	}
 	a.peak = max(a.peak, a.demand)
-	if a.late < 8 || now-a.since < 4*bound+1 && !a.ended {
+	if late == 0 || a.late < max(8, min(a.copies/500, 1000)) || now-a.since < 4*bound+1 && !a.ended {
 		return
-	}
-	up := 0
-	for i := range s.board.Instances {
-		if !s.board.Instances[i].Down {
-			up++
-		}
 	}
 	switch alone := a.alone + s.timing.trip.mean; {
 	case alone > bound:
 		a.warn("the bound of %v cannot be kept by any number of instances: a window with an instance to itself reaches about %v; raise --latency. No event is dropped",
-			duration(bound), duration(alone).Round(time.Microsecond))
-	case a.peak > float64(up):
-		a.warn("the bound of %v cannot be kept with %d of these instances; about %.0f would keep it. No event is dropped", duration(bound), up, math.Ceil(a.peak))
+			a.bound, duration(alone).Round(time.Microsecond))
+	case a.peak > float64(up) && a.stretched > a.late/4:
+		a.warn("the bound of %v cannot be kept with %d of these instances; about %.0f would keep it. No event is dropped", a.bound, up, math.Ceil(a.peak))
 	default:
 		return
 	}
 	a.raised = true
+}
+
+// census counts the instances that are up, and those of them without work.
+func (s *auto) census() (up, idle int) {
+	for _, instance := range s.board.Instances {
+		if instance.Down {
+			continue
+		}
+		if up++; instance.Windows == 0 && instance.Queued == 0 {
+			idle++
+		}
+	}
+	return up, idle
 }

@@ -26,7 +26,10 @@ const (
 	rungsPerOctave = 6
 	rungs          = 22 * rungsPerOctave
 
-	longMemory = 8192
+	shortMemory = 256  // arrivals, for the rate of overflows
+	longMemory  = 8192 // runs, for the worst burst
+
+	burstMargin = 1.3 // the most that is added to the worst burst
 )
 
 var fitting = func() (events [rungs]float32) {
@@ -62,9 +65,9 @@ func (b *bursts) run(now, memory, chance float64) {
 			r.queue, highest = min(pending, room), room
 		}
 	}
-	if seen := float64(highest); seen > chance*kChance {
+	if seen := float64(highest); seen > 1.1*chance {
 		// It may come worse yet, and the more so the further it is from chance.
-		b.worsts[0] = max(b.worsts[0], seen*min(seen/chance, kBurstMargin)*float64(fitting[1]))
+		b.worsts[0] = max(b.worsts[0], seen*min(seen/chance, burstMargin)*float64(fitting[1]))
 	}
 	b.seen = b.seen*float64(keep) + b.unseen
 	b.last, b.pending, b.unseen = now, 0, 0

@@ -15,6 +15,9 @@ import (
 // Arrivals that have been seen to come in worse bursts are held to those.
 
 const (
+	// tail is ηB. Only the costly events at the busiest times run this risk.
+	tail = 9
+
 	// heavyStress is where a partition starts to count as heavy.
 	heavyStress = 1.0 / 16
 
@@ -24,8 +27,8 @@ const (
 
 // stress returns a flow's stress where its costliest event takes x.
 func (s *auto) stress(f *flow, x float64) float64 {
-	decay := kTail / s.timing.usable
-	return max(f.work*math.Expm1(min(decay*x, kTail))/decay, x*f.bursts.worst()/s.timing.usable)
+	decay := tail / s.timing.usable
+	return max(f.work*math.Expm1(min(decay*x, tail))/decay, x*f.bursts.worst()/s.timing.usable)
 }
 
 // bearable is the inverse of stress: the highest cost that fits in a share of an instance.
@@ -38,7 +41,7 @@ func (s *auto) bearable(f *flow, room float64) float64 {
 }
 
 func (s *auto) poisson(f *flow, room float64) float64 {
-	decay := kTail / s.timing.usable
+	decay := tail / s.timing.usable
 	return min(math.Log1p(decay*room/max(f.work, 1e-9))/decay, s.timing.usable/2)
 }
 

@@ -18,7 +18,12 @@ type flow struct {
 
 	members     []member
 	demand      float64 // the instances that it needs, as booked
-	sinceReview int
+	sinceReview int     // arrivals
+	placed      float64 // windows, since the review
+	shareStep   float64 // what one of those adds to a member's share
+	cursor      int
+
+	leastRoom, mostWindows, slowest float64 // of any member, as of the review
 }
 
 func (s *auto) flow(p *Partition) *flow {
@@ -47,24 +52,14 @@ func (s *auto) arrive(f *flow, rule int, weight float64, opens bool) {
 		f.opens += 1 / memory
 	}
 	if f.bursts != nil && f.bursts.arrive(weight, f.work*bound) {
-		f.bursts.run(now/bound, max(kBurstMemory, 4*f.windows), s.timing.usable/s.poisson(f, 1))
+		// The more windows an overflow would move, the rarer it must be, and the longer it takes to tell.
+		f.bursts.run(now/bound, max(shortMemory, 4*f.windows), s.timing.usable/s.poisson(f, 1))
 	}
-}
-
-// scope is how long a rule's windows stay open.
-type scope struct {
-	spread
-	closed bool
-}
-
-func (s *scope) add(lasted float64) {
-	s.spread.add(lasted)
-	s.closed = true
 }
 
 // scope returns the mean life of a rule's windows, and its variance.
 func (s *auto) scope(rule int) (mean, variance float64) {
-	if known := &s.scopes[rule]; known.closed {
+	if known := &s.scopes[rule]; known.weight > 0 {
 		return known.mean, known.variance
 	}
 	return s.board.firstScope(rule, duration(s.now-s.began)), 0
@@ -73,7 +68,7 @@ func (s *auto) scope(rule int) (mean, variance float64) {
 // memory returns how far back a rule's rates reach: about as far as a placement reaches ahead.
 func (s *auto) memory(rule int) float64 {
 	scope, _ := s.scope(rule)
-	return max(min(max(kMemory*scope, 16*s.timing.bound), (s.now-s.began)/2), s.timing.bound/4)
+	return max(min(max(scope, 16*s.timing.bound), (s.now-s.began)/2), s.timing.bound/4)
 }
 
 // forecast sets the load to plan for. Windows only close, so their number is at

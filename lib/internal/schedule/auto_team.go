@@ -22,6 +22,13 @@ type member struct {
 	room, capacity, booked float64
 }
 
+// A team changes only for a clear reason, since a member that leaves gets copies for a whole window more.
+const (
+	worthwhile = 0.3  // copies an event
+	spare      = 1.05 // the capacity that a smaller team must have, for the load
+	overfill   = 1.3  // the load that one member may have, for its capacity
+)
+
 // team returns the number of members that take new windows, and their capacity.
 func (f *flow) team() (size, capacity float64) {
 	for i := range f.members {
@@ -96,13 +103,17 @@ func (s *auto) review(f *flow, p *Partition, opens bool) {
 	if f.heavy = whole > s.timing.usable/4 || s.stress(f, whole) > heavyStress; f.heavy && f.bursts == nil {
 		f.bursts = new(bursts)
 	}
+	keep := math.Pow(1-f.shareStep, f.placed)
+	f.placed, f.leastRoom, f.mostWindows, f.slowest = 0, 1, 0, 0
 	for i := range f.members {
 		m := &f.members[i]
-		m.room = s.room(f, m.instance)
-		m.capacity = s.capacity(f, m.instance, m.room)
+		m.room, m.share = s.room(f, m.instance), m.share*keep
+		m.capacity, f.leastRoom = s.capacity(f, m.instance, m.room), min(f.leastRoom, m.room)
+		f.mostWindows, f.slowest = max(f.mostWindows, m.windows), max(f.slowest, s.costs.Slowness(m.instance))
 	}
 	if size, _ := f.team(); size > 0 {
-		s.widen(f, curve, func(*member) bool { return true })
+		f.shareStep = 1 / (4 * size)
+		s.widen(f, curve, anyMember)
 		s.narrow(f, curve)
 	}
 	s.book(f, curve, p.Rule)
@@ -134,7 +145,7 @@ func (s *auto) widen(f *flow, curve cost.Curve, able func(*member) bool) {
 			return
 		}
 		m, found := s.recruit(f, able)
-		if !found || m.capacity <= curve.Fixed || s.price(f, curve, size+1, capacity+m.capacity) > price-kWiden {
+		if !found || m.capacity <= curve.Fixed || s.price(f, curve, size+1, capacity+m.capacity) > price-worthwhile {
 			return
 		}
 		s.enlist(f, m.instance)
@@ -154,11 +165,7 @@ func (s *auto) narrow(f *flow, curve cost.Curve) {
 			least = m
 		}
 	}
-	spare := kSpare
-	if f.movable {
-		spare = 1
-	}
-	if s.price(f, curve, size-1, (capacity-least.capacity)/spare) < s.price(f, curve, size, capacity)-kNarrow {
+	if s.price(f, curve, size-1, (capacity-least.capacity)/spare) < s.price(f, curve, size, capacity)-worthwhile {
 		least.retired = true
 	}
 }
@@ -211,66 +218,4 @@ func (s *auto) enlist(f *flow, instance int) *member {
 	m := s.join(f, instance)
 	m.retired, m.share = false, 1/(size+1)
 	return m
-}
-
-// choose returns the member for a new window. served says that s.served gets its opener anyway.
-func (s *auto) choose(f *flow, p *Partition, served bool) *member {
-	curve := s.costs.Costliest(p.Rule)
-	best := s.leastFilled(f, curve, func(*member) bool { return true })
-	switch {
-	case best == nil:
-		best = s.enlist(f, s.home(served))
-		s.review(f, p, true)
-		best = f.member(best.instance)
-	case !f.movable && best.windows > 0 && curve.At(best.windows+1, best.positions) > best.capacity*kGuard:
-		// The team has room in all, but no member for one more whole window.
-		if m, found := s.recruit(f, func(m *member) bool { return curve.At(m.windows+1, m.positions) <= m.capacity }); found {
-			best = s.enlist(f, m.instance)
-		}
-	}
-	size, _ := f.team()
-	for i := range f.members {
-		f.members[i].share -= f.members[i].share / (4 * size)
-	}
-	best.share += 1 / (4 * size)
-	return best
-}
-
-// leastFilled returns the able member of the team that is furthest from its capacity, or nil.
-func (s *auto) leastFilled(f *flow, curve cost.Curve, able func(*member) bool) (best *member) {
-	least := math.Inf(1)
-	for i := range f.members {
-		m := &f.members[i]
-		if m.retired {
-			continue
-		}
-		fill := curve.At(m.windows+1, f.positions*m.share) / max(m.capacity, 1e-12)
-		// A queue has passed long before most windows have, unless they are short, or it is out of hand.
-		if wait := s.wait(m.instance) / s.timing.usable; m.windows == 0 || wait > 1 {
-			fill += wait * max(fill, 1)
-		}
-		if (best == nil || fill < least) && able(m) {
-			best, least = m, fill
-		}
-	}
-	return best
-}
-
-// home returns the first instance for a partition that has none.
-func (s *auto) home(served bool) int {
-	stress := func(i int) float64 {
-		return (s.hosts[i].light + s.hosts[i].heavy + s.wait(i)/s.timing.usable/4) * s.costs.Slowness(i)
-	}
-	if served && !s.board.Instances[s.served].Down && stress(s.served) < 0.5 {
-		return s.served
-	}
-	best, least := -1, 0.0
-	for i := range s.board.candidates(&s.cursor) {
-		// The number of windows decides while costs are unknown or slight.
-		score := stress(i) + 0.01*float64(s.board.Instances[i].Windows*len(s.hosts))/float64(s.board.Open+1)
-		if best < 0 || score < least {
-			best, least = i, score
-		}
-	}
-	return best
 }

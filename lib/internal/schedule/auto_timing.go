@@ -13,7 +13,14 @@ type timing struct {
 
 	trip  spread // a copy's latency less its cost, where it did not queue
 	ratio spread // a real queue over the expected one, where that was long
+
+	// caution is added to the deviations of ratio that are allowed for. It rises
+	// when a copy is late against expectation, so it makes up for a tail that is heavier than a normal one.
+	caution float64
 }
+
+// deviations of ratio are allowed for. Few copies come near the bound, so far fewer than one in 200 pass it.
+const deviations = 2.6
 
 // spread is a mean and a variance that forget.
 type spread struct{ mean, variance, weight float64 }
@@ -26,8 +33,8 @@ func (s *spread) add(x float64) {
 	s.variance += (d*(x-s.mean) - s.variance) / s.weight
 }
 
-func (s *spread) high(deviations float64) float64 {
-	return s.mean + deviations*math.Sqrt(max(s.variance, 0))
+func (s *spread) high(n float64) float64 {
+	return s.mean + n*math.Sqrt(max(s.variance, 0))
 }
 
 func newTiming(bound float64) timing {
@@ -38,12 +45,15 @@ func newTiming(bound float64) timing {
 
 // observe takes the last copy of a report. Those before it may have waited for the report.
 func (t *timing) observe(c *Copy, now time.Duration) {
-	latency := (now - c.Due).Seconds()
-	switch expected := c.Expected.Seconds(); {
+	latency := seconds(now - c.Due)
+	switch expected := seconds(c.Expected); {
 	case c.Expected == c.Estimate && c.Cost > 0:
-		t.trip.add(min(max(latency-c.Cost.Seconds(), 0), 4*t.trip.high(4)+t.bound/8)) // one stall says little
+		t.trip.add(min(max(latency-seconds(c.Cost), 0), 4*t.trip.high(4)+t.bound/8)) // one stall says little
 	case expected > t.bound/3:
 		t.ratio.add(min((latency-t.trip.mean)/expected, 1.5))
+		if t.caution *= 1 - 1.0/4096; latency > t.bound && expected <= t.usable {
+			t.caution = min(t.caution+0.1, 2)
+		}
 	default:
 		return
 	}
@@ -52,5 +62,5 @@ func (t *timing) observe(c *Copy, now time.Duration) {
 
 func (t *timing) update() {
 	t.delay = min(t.trip.high(2), t.bound/2)
-	t.usable = (t.bound - t.delay) / max(t.ratio.high(kZ), 1)
+	t.usable = (t.bound - t.delay) / max(t.ratio.high(deviations+t.caution), 1)
 }

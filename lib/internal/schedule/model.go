@@ -51,7 +51,7 @@ func (s *model) Arrived(a *Arrival) []Move {
 	if n := s.monitor.Events(); n == s.warmUp || a.At.Time >= s.periodEnd && n >= fewestEvents {
 		s.endPeriod(a)
 	}
-	s.monitor.Arrival(a.costType(), a.Due.Seconds(), a.Opens, a.Partition.Windows, s.board.Open)
+	s.monitor.Arrival(a.costType(), seconds(a.Due), a.Opens, a.Partition.Windows, s.board.Open)
 	return nil
 }
 
@@ -88,7 +88,7 @@ func (s *model) fits(now time.Duration) bool {
 	if !s.board.TwoWay {
 		queue = max(s.free[s.current]-now, 0)
 	}
-	return !instance.Down && s.predictor.Predict(instance.Windows+1).Peak(queue.Seconds(), s.alpha) <= s.options.Bound.Seconds()
+	return !instance.Down && s.predictor.Predict(instance.Windows+1).Peak(seconds(queue), s.alpha) <= seconds(s.options.Bound)
 }
 
 func (s *model) Closed(w *Window, why Closing, now time.Duration) {
@@ -105,7 +105,7 @@ func (s *model) Sent(instance int, c *Copy) {
 func (s *model) Done(_ int, copies []Copy, _ time.Duration) {
 	for i := range copies {
 		if c := &copies[i]; c.Cost > 0 && !c.Replay {
-			s.monitor.Cost(c.costType(), c.Cost.Seconds()/float64(c.Windows))
+			s.monitor.Cost(c.costType(), seconds(c.Cost)/float64(c.Windows))
 		}
 	}
 }

@@ -91,10 +91,11 @@ type Copy struct {
 
 func (c *Copy) costType() cost.Type { return cost.Type{Rule: int(c.Rule), Steps: c.Type} }
 
-// duration converts the seconds that the models work in. Sums of its results do not overflow.
-func duration(seconds float64) time.Duration {
-	return time.Duration(min(seconds, 3600) * float64(time.Second))
-}
+// seconds converts to what the models work in, without the divisions of Duration.Seconds.
+func seconds(d time.Duration) float64 { return float64(d) * 1e-9 }
+
+// duration converts back. Sums of its results do not overflow.
+func duration(seconds float64) time.Duration { return time.Duration(min(seconds, 3600) * 1e9) }
 
 // Passive is a Scheduler but for Place, and ignores all that it is told. Policies embed it.
 type Passive struct{}

@@ -36,18 +36,24 @@ type Comparison struct {
 	Measured  Gains   `json:"measured"`
 }
 
-// maxComparisons bounds the batches that are looked at. They are spread evenly over the run's.
-const maxComparisons = 200
+const (
+	maxComparisons = 200 // spread evenly over the run
+
+	// In a run with fewer batches any window will do, though the model takes no account of those that join it later.
+	fewestBatches = 20
+)
 
 // Compare sets what the model predicts, from the monitoring period before each batch's end, beside what then happened.
 func (r *Run) Compare(o schedule.Options) []Comparison {
 	var ends []stay
 	placed := slices.DeleteFunc(slices.Clone(r.stays), func(s stay) bool { return !s.placed })
 	for i, s := range placed {
-		// With one instance there are no batches, and any window will do.
-		if s.whole && (r.Instances == 1 || i+1 < len(placed) && placed[i+1].instance != s.instance) {
+		if s.whole && i+1 < len(placed) && placed[i+1].instance != s.instance {
 			ends = append(ends, s)
 		}
+	}
+	if len(ends) < fewestBatches {
+		ends = slices.DeleteFunc(placed, func(s stay) bool { return !s.whole })
 	}
 	period := o.Monitor
 	if r.Speed > 0 {
