@@ -4,7 +4,9 @@ PREFIX ?= /usr/local
 DIR ?= ../shared
 # Only a release tag is passed in; other builds take their version from Go.
 VERSION ?= $(shell git describe --tags --exact-match 2>/dev/null)
-BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X github.com/cep/cep/lib/internal/command.version=$(VERSION)'
+# Every target compiles alike, so that each finds the others' work in Go's cache.
+export CGO_ENABLED = 0
+BUILD = $(GO) build -ldflags '-s -w -X github.com/cep/cep/lib/internal/command.version=$(VERSION)'
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
 .PHONY: build demo test race golden lint acceptance bench bench-peers eval cluster-test interop-test install dist clean
@@ -19,7 +21,7 @@ test:
 	$(GO) test ./...
 
 race:
-	$(GO) test -race ./...
+	CGO_ENABLED=1 $(GO) test -race ./...
 
 golden:
 	$(GO) test ./lib/tool -run Scripts -update
@@ -60,7 +62,7 @@ dist: build
 	set -e; version=$$(bin/cep-gen --version | cut -d ' ' -f 2); \
 	for platform in $(PLATFORMS); do \
 		name=cep-$$version-$$platform; \
-		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/bin/ ./cmd/...; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -trimpath -o dist/$$name/bin/ ./cmd/...; \
 		scripts/manuals.sh bin dist/$$name/share; \
 		mkdir dist/$$name/scripts dist/$$name/testdata; \
 		cp -R README.md LICENSE docs dist/$$name; \
