@@ -2,11 +2,12 @@
 GO ?= go
 PREFIX ?= /usr/local
 DIR ?= ../shared
-# Only a release tag is passed in; other builds take their version from Go.
-VERSION ?= $(shell git describe --tags --exact-match 2>/dev/null)
+VERSION ?= $(or $(shell git describe --tags 2>/dev/null),devel)
+COMMIT ?= $(shell git rev-parse --short=12 HEAD 2>/dev/null)
+STAMP = github.com/cep/cep/lib/internal/command
 # Every target compiles alike, so that each finds the others' work in Go's cache.
 export CGO_ENABLED = 0
-BUILD = $(GO) build -ldflags '-s -w -X github.com/cep/cep/lib/internal/command.version=$(VERSION)'
+BUILD = $(GO) build -buildvcs=false -ldflags '-s -w -X $(STAMP).version=$(VERSION) -X $(STAMP).revision=$(COMMIT)'
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
 .PHONY: build demo test race golden lint acceptance bench bench-peers eval cluster-test interop-test install dist clean
@@ -59,9 +60,8 @@ install: build
 
 dist: build
 	rm -rf dist
-	set -e; version=$$(bin/cep-gen --version | cut -d ' ' -f 2); \
-	for platform in $(PLATFORMS); do \
-		name=cep-$$version-$$platform; \
+	set -e; for platform in $(PLATFORMS); do \
+		name=cep-$(VERSION)-$$platform; \
 		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -trimpath -o dist/$$name/bin/ ./cmd/...; \
 		scripts/manuals.sh bin dist/$$name/share; \
 		mkdir dist/$$name/scripts dist/$$name/testdata; \

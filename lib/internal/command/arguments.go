@@ -163,7 +163,7 @@ func (c call) document(root, chosen *cli.Command) (text string, asked bool, err 
 	case c.values[helpFlag] != "":
 		return help(chosen), true, nil
 	case c.values[versionFlag] != "":
-		return root.Name + " " + Version() + "\n", true, nil
+		return root.Name + " " + versionText() + "\n", true, nil
 	case c.values[manualFlag] != "":
 		return manual(root), true, nil
 	case completes:

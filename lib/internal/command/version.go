@@ -9,12 +9,12 @@ import (
 	"github.com/cep/cep/lib/internal/frame"
 )
 
-// version is set by the linker for a release. Otherwise Go's record of the build is used.
-var version string
+// The Makefile has the linker set these. Otherwise Go's record of the build is used.
+var version, revision string
 
-// Version returns the release, the commit and the stream format of this build.
-func Version() string {
-	return fmt.Sprintf("%s (commit %s, stream format %d)", release(), commit(), frame.Version)
+// versionText returns the release, the commit and the stream format of this build.
+func versionText() string {
+	return fmt.Sprintf("%s (commit %s, stream format %d)", release(), cmp.Or(revision, recordedCommit()), frame.Version)
 }
 
 func buildInfo() *debug.BuildInfo {
@@ -24,7 +24,7 @@ func buildInfo() *debug.BuildInfo {
 
 func release() string { return cmp.Or(version, strings.Trim(buildInfo().Main.Version, "()"), "devel") }
 
-func commit() string {
+func recordedCommit() string {
 	info := buildInfo()
 	for _, setting := range info.Settings {
 		if setting.Key == "vcs.revision" {
