@@ -81,8 +81,10 @@ func TestCloseKillsStoppedDescendantsAndUnblocks(t *testing.T) {
 			failures <- err
 		}()
 		child.Close()
-		if <-failures == nil || <-failures == nil {
-			t.Error("a call succeeded on a closed link")
+		for range 2 {
+			if <-failures == nil {
+				t.Error("a call succeeded on a closed link")
+			}
 		}
 		awaitDeath()
 	}
