@@ -17,6 +17,9 @@ var (
 	AtEnd   = event.Point{Time: math.MaxInt64, Seq: math.MaxInt64} // where the end of input decides
 )
 
+// Later adds a duration to a time, and stops at the end of time.
+func Later(time, duration int64) int64 { return min(time, math.MaxInt64-duration) + duration }
+
 // Matcher finds one rule's matches in the windows that it is given. It is
 // built with an Emit and an *expr.Env, whose Err its caller checks after each call.
 type Matcher interface {

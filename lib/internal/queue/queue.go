@@ -1,5 +1,5 @@
-// Package queue is a first-in, first-out queue whose items stay one slice, so
-// that they can be searched and handed on without a copy.
+// Package queue has a first-in, first-out queue and a priority queue. Their
+// items stay one slice, so that they can be searched and handed on without a copy.
 package queue
 
 import "slices"

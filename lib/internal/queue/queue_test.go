@@ -32,3 +32,24 @@ func TestQueueAgreesWithASlice(t *testing.T) {
 		}
 	}
 }
+
+type number int
+
+func (n number) Before(other number) bool { return n < other }
+
+func TestHeapGivesTheLeastFirst(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var h Heap[number]
+	for range 5000 {
+		if len(h) == 0 || random.IntN(5) < 3 {
+			h.Push(number(random.IntN(100)))
+			continue
+		}
+		at := random.IntN(len(h))
+		h[at] += number(random.IntN(50))
+		h.Sink(at)
+		if want, size := slices.Min(h), len(h); h.Pop() != want || len(h) != size-1 {
+			t.Fatalf("Pop did not remove %d", want)
+		}
+	}
+}

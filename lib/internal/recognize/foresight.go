@@ -1,6 +1,10 @@
 package recognize
 
-import "math"
+import (
+	"math"
+
+	"github.com/cep/cep/lib/internal/match"
+)
 
 // foresight works out which windows the selector is sure to skip, so that they
 // need not be measured or sent. The selector's walk lands on a row after a
@@ -29,7 +33,7 @@ func (m *matcher) mayHide(p *partition, opened int64) {
 	if m.plan.Endless {
 		p.blind = math.MaxInt64
 	} else {
-		p.blind = max(p.blind, later(opened, m.plan.Within))
+		p.blind = max(p.blind, match.Later(opened, m.plan.Within))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/expr"
 	"github.com/cep/cep/lib/internal/match"
+	"github.com/cep/cep/lib/internal/queue"
 	"github.com/cep/cep/lib/internal/rule"
 	"github.com/cep/cep/lib/internal/syntax"
 )
@@ -25,7 +26,7 @@ type matcher struct {
 	slots  []slot // by partition
 	live   int    // partitions
 	bytes  int64  // of those
-	timers timers
+	timers queue.Heap[timer]
 	now    int64       // up to which deadlines have passed
 	at     event.Point // where the results of the current call are decided
 

@@ -180,7 +180,7 @@ func (s *selector) apply(w *walk, opener uint64, result []event.Value) error {
 		s.output(opener, 0, s.numbered(w, body))
 		fallthrough
 	case kindMatched:
-		if w.stale = later(s.now, s.plan.Within); distance > 0 {
+		if w.stale = match.Later(s.now, s.plan.Within); distance > 0 {
 			w.skipped = opener + distance
 		}
 		if s.form.Numbered {
@@ -232,7 +232,7 @@ func (s *selector) Advance(now int64) {
 	if now < s.nextSweep || !s.forgets() || now == match.AtEnd.Time {
 		return
 	}
-	s.nextSweep = later(now, s.plan.Within)
+	s.nextSweep = match.Later(now, s.plan.Within)
 	before := len(s.walks)
 	for key, w := range s.walks {
 		if len(w.queue) == 0 && w.stale < now {

@@ -1,12 +1,12 @@
 package scenario
 
 import (
-	"container/heap"
 	"math"
 	"math/rand"
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/queue"
 )
 
 // Vehicles reach L1 at meanTraffic - trafficSwing·cos(2πt / trafficPeriod) a
@@ -24,7 +24,7 @@ type traffic struct {
 	scale    float64
 	arrival  float64 // when the next vehicle reaches L1, in seconds
 	vehicles uint64
-	road     road
+	road     queue.Heap[vehicle] // between the checkpoints
 }
 
 func newTraffic(seed int64, rate float64) process {
@@ -46,13 +46,13 @@ func (t *traffic) drawArrival() {
 
 func (t *traffic) next(values []event.Value) time.Duration {
 	if len(t.road) > 0 && t.road[0].exit <= t.arrival {
-		v := heap.Pop(&t.road).(vehicle)
+		v := t.road.Pop()
 		values[0], values[1] = event.Text("L2"), event.Text(v.plate)
 		return seconds(v.exit)
 	}
 	now := t.arrival
 	v := vehicle{plate: plate(t.vehicles), exit: now + minTravel + (maxTravel-minTravel)*t.random.Float64()}
-	heap.Push(&t.road, v)
+	t.road.Push(v)
 	t.vehicles++
 	t.drawArrival()
 	values[0], values[1] = event.Text("L1"), event.Text(v.plate)
@@ -78,16 +78,4 @@ type vehicle struct {
 	exit  float64
 }
 
-// road is a heap of the vehicles between the checkpoints, the first to leave on top.
-type road []vehicle
-
-func (r road) Len() int           { return len(r) }
-func (r road) Less(i, j int) bool { return r[i].exit < r[j].exit }
-func (r road) Swap(i, j int)      { r[i], r[j] = r[j], r[i] }
-func (r *road) Push(v any)        { *r = append(*r, v.(vehicle)) }
-
-func (r *road) Pop() any {
-	last := (*r)[len(*r)-1]
-	*r = (*r)[:len(*r)-1]
-	return last
-}
+func (v vehicle) Before(other vehicle) bool { return v.exit < other.exit }

@@ -68,19 +68,12 @@ func (s *Selector) Take(r *match.Result, now int64) error {
 func (s *Selector) leftBy(last []event.Value, now int64) kept {
 	switch {
 	case s.plan.Sequence.Suppress > 0:
-		return kept{expires: after(now, s.plan.Sequence.Suppress)}
+		return kept{expires: match.Later(now, s.plan.Sequence.Suppress)}
 	case s.plan.Within > 0:
 		// A window that opened by the last row is decided by that row's deadline.
-		return kept{last: uint64(last[0].Int()), expires: after(after(last[1].Int(), s.plan.Within), 1)}
+		return kept{last: uint64(last[0].Int()), expires: match.Later(match.Later(last[1].Int(), s.plan.Within), 1)}
 	}
 	return kept{last: uint64(last[0].Int()), expires: math.MaxInt64}
-}
-
-func after(t, d int64) int64 {
-	if t+d < t {
-		return math.MaxInt64
-	}
-	return t + d
 }
 
 func (s *Selector) put(key string, k kept) {

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"container/heap"
 	"encoding/binary"
 	"slices"
 	"time"
@@ -27,7 +26,7 @@ type operators struct {
 	delay    time.Duration
 
 	all      []operator
-	waiting  byNextReport
+	waiting  queue.Heap[*operator]
 	first    int // the first arrival of the event being routed
 	now      time.Duration
 	frames   []byte
@@ -148,7 +147,7 @@ func (o *operators) report(op *operator, cost time.Duration) {
 	p := &op.progress
 	op.reports.Push(report{at: max(op.free, o.now) + o.delay, cost: cost, busy: p.Busy, rows: p.Rows, notes: p.Notes, through: p.Through})
 	if op.reports.Len() == 1 {
-		heap.Push(&o.waiting, op)
+		o.waiting.Push(op)
 	}
 }
 
@@ -178,9 +177,9 @@ func (o *operators) reportUntil(now time.Duration) error {
 		op := o.waiting[0]
 		r := *op.reports.Front()
 		if op.reports.Drop(1); op.reports.Len() == 0 {
-			heap.Pop(&o.waiting)
+			o.waiting.Pop()
 		} else {
-			heap.Fix(&o.waiting, 0)
+			o.waiting.Sink(0)
 		}
 		progress := protocol.Progress{Through: r.through, Rows: r.rows, Notes: r.notes, Busy: r.busy}
 		if r.cost > 0 {
@@ -218,15 +217,7 @@ func (o *operators) keyed() (accounts [][]account) {
 	return accounts
 }
 
-type byNextReport []*operator
-
-func (h byNextReport) Len() int { return len(h) }
-func (h byNextReport) Less(i, j int) bool {
-	return h[i].reports.Front().at < h[j].reports.Front().at
-}
-func (h byNextReport) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h *byNextReport) Push(op any)  { *h = append(*h, op.(*operator)) }
-func (h *byNextReport) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil
+// Before orders operators by their next report.
+func (op *operator) Before(other *operator) bool {
+	return op.reports.Front().at < other.reports.Front().at
 }

@@ -2,7 +2,6 @@ package splitter
 
 import (
 	"cmp"
-	"container/heap"
 	"math"
 	"slices"
 
@@ -17,7 +16,7 @@ import (
 type deadlines struct {
 	next    int64 // no deadline is earlier
 	rules   []ruleWindows
-	waiting ruleHeap
+	waiting queue.Heap[*ruleWindows]
 }
 
 type ruleWindows struct {
@@ -54,11 +53,11 @@ func (d *deadlines) add(w *schedule.Window, opener event.Point) {
 	r.Push(entry{w, opener.Seq, deadline})
 	switch {
 	case r.Len() == 1:
-		heap.Push(&d.waiting, r)
+		d.waiting.Push(r)
 	case r.Len() > r.tidyAt:
 		r.DeleteFunc(entry.stale)
 		r.tidyAt = 2*r.Len() + 1024
-		heap.Init(&d.waiting)
+		d.waiting.Sink(slices.Index(d.waiting, r))
 	}
 	d.next = min(d.next, deadline)
 }
@@ -72,9 +71,9 @@ func (d *deadlines) pop(t int64) (*schedule.Window, int64) {
 			return nil, 0
 		}
 		if r.Drop(1); r.Len() == 0 {
-			heap.Pop(&d.waiting)
-		} else if len(d.waiting) > 1 {
-			heap.Fix(&d.waiting, 0)
+			d.waiting.Pop()
+		} else {
+			d.waiting.Sink(0)
 		}
 		if !e.stale() {
 			return e.window, e.deadline
@@ -94,13 +93,6 @@ func (d *deadlines) find(rule int, opener uint64) *schedule.Window {
 	return entries[i].window
 }
 
-type ruleHeap []*ruleWindows
-
-func (h ruleHeap) Len() int           { return len(h) }
-func (h ruleHeap) Less(i, j int) bool { return h[i].Front().deadline < h[j].Front().deadline }
-func (h ruleHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *ruleHeap) Push(r any)        { *h = append(*h, r.(*ruleWindows)) }
-func (h *ruleHeap) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil
+func (r *ruleWindows) Before(other *ruleWindows) bool {
+	return r.Front().deadline < other.Front().deadline
 }

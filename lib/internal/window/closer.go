@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/cep/cep/lib/internal/expr"
+	"github.com/cep/cep/lib/internal/match"
 	"github.com/cep/cep/lib/internal/rule"
 )
 
@@ -157,7 +158,7 @@ func (c *closer) open(p *partition) {
 	t := c.tracker
 	w := &window{opener: t.row.Seq, end: p.deadline, waits: c.until != nil}
 	if c.events > 0 {
-		w.end = deadline(p.windows.rows, c.events-1)
+		w.end = match.Later(p.windows.rows, c.events-1)
 	}
 	if w.waits && c.until.Equality != nil {
 		c.opener[0].Row = &t.row

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/expr"
+	"github.com/cep/cep/lib/internal/match"
 )
 
 // partition is what a rule keeps for one key.
@@ -135,12 +136,9 @@ func (t *tracker) sweep(now int64) {
 			t.closer.expire(p, now)
 		}
 		if t.isOpen(p, now) {
-			t.watch(p, deadline(now, t.plan.Within)) // not p.deadline, which would be out of order
+			t.watch(p, match.Later(now, t.plan.Within)) // not p.deadline, which would be out of order
 		} else {
 			t.release(p)
 		}
 	}
 }
-
-// deadline returns start+within, or the end of time.
-func deadline(start, within int64) int64 { return min(start, math.MaxInt64-within) + within }

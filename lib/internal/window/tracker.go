@@ -6,6 +6,7 @@ import (
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/expr"
+	"github.com/cep/cep/lib/internal/match"
 	"github.com/cep/cep/lib/internal/rule"
 )
 
@@ -166,7 +167,7 @@ func (t *tracker) open(p *partition) {
 	case t.plan.Endless:
 		p.opener = t.row.Seq
 	case t.plan.Within > 0:
-		p.deadline = deadline(t.row.Time, t.plan.Within)
+		p.deadline = match.Later(t.row.Time, t.plan.Within)
 		t.watch(p, p.deadline)
 	}
 }
