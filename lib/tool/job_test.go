@@ -42,7 +42,8 @@ func start(ts *testscript.TestScript, args []string) {
 		args = args[1:]
 	}
 	// testscript shows its environment only to the programs that it runs.
-	ts.Check(ts.Exec("bash", "-c", `export -p >"$TMPDIR/environment"`))
+	// The file is replaced whole, because the job before may be reading it.
+	ts.Check(ts.Exec("bash", "-c", `export -p >"$TMPDIR/next" && mv "$TMPDIR/next" "$TMPDIR/environment"`))
 	script := fmt.Sprintf(". %q; set -o pipefail; %s", ts.Getenv("TMPDIR")+"/environment", strings.Join(args[1:], " "))
 	j := &job{name: args[0], process: exec.Command("bash", "-c", script), ended: make(chan struct{})}
 	j.process.Dir, j.process.Env = ts.MkAbs("."), []string{}
