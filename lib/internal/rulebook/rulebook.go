@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/files"
 	"github.com/cep/cep/lib/internal/rule"
 )
 
@@ -30,6 +31,9 @@ func Flags() []cli.Flag {
 
 // Given reports whether the command line has rules.
 func Given(c *cli.Context) bool { return c.IsSet("rules") || c.IsSet("rule") }
+
+// Inputs returns the files that a tool with rules reads.
+func Inputs(c *cli.Context) []string { return append(files.Inputs(c), c.StringSlice("rules")...) }
 
 // Load reads and checks the rules. Whatever is wrong with them is a wrong call.
 func Load(c *cli.Context) (*rule.Set, error) {

@@ -3,7 +3,6 @@ package gen
 import (
 	"cmp"
 	"encoding/json"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/cep/cep/lib/internal/broker"
 	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/files"
 	"github.com/cep/cep/lib/internal/format"
 	"github.com/cep/cep/lib/internal/source"
 )
@@ -175,30 +175,10 @@ func checkFiles(c *cli.Context, inputs []string) error {
 	if first := slices.Index(inputs, "-"); first >= 0 && slices.Contains(inputs[first+1:], "-") {
 		return command.Usage("standard input can be read only once")
 	}
-	taken := slices.Clone(inputs)
-	for _, flag := range []string{"output", "late", "rejects"} {
-		path := c.String(flag)
-		if path == "-" && flag != "output" {
+	for _, flag := range []string{"late", "rejects"} {
+		if c.String(flag) == "-" {
 			return command.Usage("--%s -: standard output carries the events; give a file, or /dev/stderr", flag)
 		}
-		if path != "" && path != "-" && slices.ContainsFunc(taken, func(other string) bool { return sameFile(path, other) }) {
-			return command.Usage("--%s %s would write over a file that this run reads or writes; give another", flag, path)
-		}
-		if path != "-" {
-			taken = append(taken, path)
-		}
 	}
-	return nil
-}
-
-func sameFile(path, other string) bool {
-	info, err := os.Stat(path)
-	if err != nil {
-		return path == other
-	}
-	otherInfo, _ := os.Stat(other) // a file that is not there is not the same
-	if other == "-" {
-		otherInfo, _ = os.Stdin.Stat()
-	}
-	return info.Mode().IsRegular() && os.SameFile(info, otherInfo)
+	return files.Check(c, inputs, "output", "late", "rejects")
 }

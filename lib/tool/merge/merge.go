@@ -13,6 +13,7 @@ import (
 
 	"github.com/cep/cep/lib/internal/command"
 	"github.com/cep/cep/lib/internal/connector"
+	"github.com/cep/cep/lib/internal/files"
 	"github.com/cep/cep/lib/internal/link"
 	"github.com/cep/cep/lib/internal/node"
 	"github.com/cep/cep/lib/internal/protocol"
@@ -52,6 +53,9 @@ func run(c *cli.Context) error {
 	if err := check(c, output); err != nil {
 		return err
 	}
+	if err := files.Check(c, files.Inputs(c), "output", "checkpoint"); err != nil {
+		return err
+	}
 	interrupt := command.Interrupted()
 	results, err := gather(interrupt, c, links)
 	if err != nil {
@@ -88,7 +92,7 @@ var meanings = map[string]string{
 	"null_key":         "without a key: a PARTITION BY field was NULL, so the event is in no partition",
 	"division_by_zero": "divided by zero, which gave NULL",
 	"overflow":         "overflowed an integer, which gave NULL",
-	"mixed_kinds":      "mixed kinds of value, such as text with a number, which gave NULL or unequal",
+	"mixed_kinds":      "mixed kinds of value, such as text with a number, which gave NULL or unequal; for a time, use _time or cep-gen --type FIELD=time",
 }
 
 func check(c *cli.Context, output string) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/files"
 	"github.com/cep/cep/lib/internal/link"
 	"github.com/cep/cep/lib/internal/node"
 	"github.com/cep/cep/lib/internal/rulebook"
@@ -50,6 +51,9 @@ func run(c *cli.Context) error {
 		return command.Usage("there is one input; `cep-gen read` merges several")
 	case c.IsSet("listen") && rulebook.Given(c):
 		return command.Usage("--listen takes lanes, which bring their rules; leave out -q and -e")
+	}
+	if err := files.Check(c, rulebook.Inputs(c), "output"); err != nil {
+		return err
 	}
 	if err := command.Watch(c, func() []command.Figure { return figures(settings.Status) }); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/files"
 	"github.com/cep/cep/lib/internal/link"
 	"github.com/cep/cep/lib/internal/node"
 	"github.com/cep/cep/lib/internal/protocol"
@@ -47,7 +48,8 @@ func connect(ctx context.Context, c *cli.Context, links link.Options, o *node.Sp
 	} else {
 		output = ""
 	}
-	if err = cmp.Or(err, checkDestinations(lanes, output, c.String("trace"), c.String("stats"))); err != nil {
+	if err = cmp.Or(err, checkDestinations(lanes, output, c.String("trace"), c.String("stats")),
+		files.Check(c, rulebook.Inputs(c), "output", "lane", "trace", "stats")); err != nil {
 		return w, err
 	}
 	await, err := input(c, links)
