@@ -37,6 +37,9 @@ func (r *Run) identity() string {
 	}
 	digest := sha256.New()
 	fmt.Fprintf(digest, "%q %d", r.Settings, r.Disorder)
+	if r.Complete { // or a finished run, resumed with it, would decide nothing and say nothing
+		fmt.Fprint(digest, " complete")
+	}
 	for _, f := range r.feeds {
 		fmt.Fprintf(digest, " %q", f.Identity)
 	}
