@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"fmt"
+
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/expr"
 	"github.com/cep/cep/lib/internal/frame"
@@ -10,6 +12,9 @@ import (
 
 // resultBytes is where results are sorted and sent, even in the middle of an event.
 const resultBytes = 48 << 10
+
+// maxResultBytes leaves room in a frame for what surrounds the results.
+const maxResultBytes = frame.MaxSize - 1<<20
 
 // output collects results until they are sent.
 type output struct {
@@ -29,9 +34,18 @@ func (o *Operator) emit(at event.Point, rule int, opener uint64, values []event.
 		last.At, last.Rule, last.Opener, last.Ordinal = at, rule, opener, 0
 	}
 	if o.writer.Add(last, values); o.writer.Size() >= resultBytes && o.env.Err == nil {
-		o.cutResults()
-		o.env.Err, o.overdue = o.send(), true
+		o.env.Err, o.overdue = o.sendResults(rule), true
 	}
+}
+
+// sendResults sends the open frame, whose last result is of that rule.
+func (o *Operator) sendResults(rule int) error {
+	if size := o.writer.Size(); size > maxResultBytes {
+		return fmt.Errorf("rule %s: a match has %d bytes, over the limit of %d MiB; give it MEASURES that hold less",
+			o.rules[rule].plan.Name, size, maxResultBytes>>20)
+	}
+	o.cutResults()
+	return o.send()
 }
 
 func (o *output) cutResults() {
