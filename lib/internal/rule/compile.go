@@ -47,10 +47,18 @@ func Compile(sources []Source) (*Set, error) {
 	return b.set, nil
 }
 
+// otherNames are functions of other engines' row patterns that go by another name here.
+var otherNames = map[string]string{
+	"lag": "PREV", "lead": "NEXT", "first_value": "FIRST", "last_value": "LAST", "ifnull": "coalesce", "nvl": "coalesce",
+}
+
 // Require returns an error at the first call of a user's function that has does not know.
 func (s *Set) Require(has func(name string) bool) error {
 	for _, f := range s.Functions {
 		if !has(f.Name) {
+			if ours := otherNames[f.Name]; ours != "" {
+				return f.Errorf("there is no function %s; write %s", f.Name, ours)
+			}
 			return f.Errorf("there is no function %s%s; give a program for it with --function '%[1]s=COMMAND'", f.Name, suggest(f.Name, expr.Functions()))
 		}
 	}
