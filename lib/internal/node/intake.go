@@ -47,15 +47,13 @@ func (p *pace) offset(t int64) time.Duration { return time.Duration(float64(t-p.
 func (s *Split) read() error {
 	input := s.options.Input
 	pace := pace{speed: s.board.Speed}
-	unwarned := !input.Header().Finite
+	if !input.Header().Finite {
+		defer time.AfterFunc(liveWarnings, s.warnEarly).Stop()
+	}
 	idle := func() {
 		s.mutex.Lock()
 		if !s.closed {
 			s.flush()
-		}
-		if unwarned && s.clock() > liveWarnings {
-			unwarned = false
-			s.warn()
 		}
 		s.mutex.Unlock()
 		s.publish()

@@ -193,6 +193,7 @@ func (m *Merge) handle(lane int, f frame.Frame) (next int, err error) {
 	}
 	through, couldRestart := m.merger.Through(), m.merger.CanRestart()
 	if err := m.merger.Handle(lane, f, m.clock()); err != nil {
+		m.unsaved = false // it may be in the middle of a point, and a checkpoint may be due before finish
 		return -1, err
 	}
 	if m.merger.Through() != through {

@@ -27,6 +27,7 @@ type OperatorOptions struct {
 	Emulate       string
 	Memory        int64
 	Status        *OperatorStatus
+	Warn          func(format string, a ...any)
 }
 
 // OperatorStatus counts what an operator process does, over all its runs.
@@ -65,7 +66,10 @@ func Operate(interrupt context.Context, in io.Reader, name string, output func(t
 
 	_, err = unless(over, func() (any, error) { return nil, operate(frames, name, &header, reply, o) })
 	if err == errInterrupted {
-		return reply.send(frame.Append(nil, frame.Stopped, protocol.Ending{}))
+		if header.Heartbeat == 0 { // or else the splitter says so, and fails over
+			o.Warn("interrupted; the rest of the lane is not matched")
+		}
+		return reply.sendLast(frame.Append(nil, frame.Stopped, protocol.Ending{}))
 	}
 	if header.Heartbeat > 0 && errors.As(err, new(failure)) {
 		if reply.send(frame.Append(nil, protocol.FailedFrame, protocol.Failure{Message: err.Error()})) == nil {
@@ -115,7 +119,7 @@ func operate(frames *frame.Reader, name string, header *protocol.LaneHeader, rep
 		}
 		if err == nil && f.Last() {
 			if err = programs.Close(); err == nil {
-				return reply.send(f.AppendTo(nil))
+				return reply.sendLast(f.AppendTo(nil))
 			}
 		}
 		if err != nil {
@@ -181,6 +185,18 @@ type reply struct {
 func (r *reply) send(frames []byte) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
+	return r.write(frames)
+}
+
+// sendLast lets nothing follow, from a heartbeat or from work that still goes on.
+func (r *reply) sendLast(frames []byte) error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	defer r.close()
+	return r.write(frames)
+}
+
+func (r *reply) write(frames []byte) error {
 	if r.closed.Load() {
 		return io.ErrClosedPipe
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -79,7 +80,7 @@ type Split struct {
 }
 
 // StartSplit binds the rules to the input, and connects to the instances.
-func StartSplit(ctx context.Context, o SplitOptions) (*Split, error) {
+func StartSplit(interrupt context.Context, o SplitOptions) (*Split, error) {
 	header := o.Input.Header()
 	zone, err := render.Zone(header.Zone)
 	if err != nil {
@@ -95,7 +96,7 @@ func StartSplit(ctx context.Context, o SplitOptions) (*Split, error) {
 		run: protocol.Run{ID: rand.Text(), Lanes: instances, Rules: o.Rules.Sources, Stream: header},
 		board: &schedule.Board{
 			Rules: splitter.Describe(o.Rules), Instances: make([]schedule.Instance, instances),
-			TwoWay: len(o.Operators) > 0, Speed: header.Speed,
+			TwoWay: len(o.Operators) > 0, Speed: header.Speed, Saved: header.Finite && header.Speed == 0,
 		},
 	}
 	s.changed.L = &s.mutex
@@ -106,7 +107,13 @@ func StartSplit(ctx context.Context, o SplitOptions) (*Split, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.sessions, err = s.connectAll(ctx); err != nil {
+	// The input has begun, so what it brings before its stopped frame is to be matched.
+	connecting, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(interrupt, func() { time.AfterFunc(splitGrace, cancel) })()
+	if s.sessions, err = s.connectAll(connecting); err != nil && connecting.Err() != nil {
+		return nil, errors.New("interrupted before the operators answered")
+	} else if err != nil {
 		return nil, err
 	}
 	if o.Trace != nil {
@@ -186,7 +193,20 @@ func (s *Split) Run(interrupt context.Context) error {
 }
 
 // liveWarnings is when a live run first says which fields have not come, for its end may be far off.
-const liveWarnings = 10 * time.Second
+var liveWarnings = 10 * time.Second
+
+// warnEarly waits for a first event, before which no field can be missed.
+func (s *Split) warnEarly() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	switch {
+	case s.closed:
+	case s.feed.Stats().Events == 0:
+		time.AfterFunc(liveWarnings, s.warnEarly)
+	default:
+		s.warn()
+	}
+}
 
 // warn says what is new of the finder's warnings. The mutex is held.
 func (s *Split) warn() {

@@ -25,7 +25,7 @@ func OperatorFlags() []cli.Flag {
 func Operator(c *cli.Context) (node.OperatorOptions, error) {
 	o := node.OperatorOptions{
 		Functions: c.StringSlice("function"), FunctionLimit: command.Duration(c, "function-timeout"),
-		Emulate: c.String("emulate"), Memory: command.Size(c, "memory"), Status: new(node.OperatorStatus),
+		Emulate: c.String("emulate"), Memory: command.Size(c, "memory"), Status: new(node.OperatorStatus), Warn: command.Warn,
 	}
 	if err := function.Check(o.Functions); err != nil {
 		return o, command.Usage("%w", err)
