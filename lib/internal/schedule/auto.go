@@ -22,12 +22,11 @@ type auto struct {
 	scopes []spread // by rule: how long its windows stay open
 	alarm  alarm
 
-	started     bool
-	now, began  float64 // when the latest arrival was due, and the first
-	streamBegan int64
-	lastFree    float64 // no instance should be busy past this
-	replaying   bool    // the input is unpaced and runs far ahead of the clock, so holding it back delays nothing
-	crowded     int     // the instance that was last seen with a long queue
+	started    bool
+	now, began float64 // when the latest arrival was due, and the first
+	lastFree   float64 // no instance should be busy past this
+	sent, done int     // copies
+	crowded    int     // the instance that was last seen with a long queue
 
 	// An instance that gets the latest event anyway, for another rule.
 	servedSeq uint64
@@ -67,7 +66,9 @@ func newAuto(b *Board, o Options, _ int) Scheduler {
 }
 
 func (s *auto) Arrived(a *Arrival) []Move {
-	s.tick(a)
+	if s.now = seconds(a.Due); !s.started {
+		s.started, s.began = true, s.now
+	}
 	p := a.Partition
 	f := s.flow(p)
 	curve, weight := s.costs.Curve(a.costType())
@@ -75,9 +76,13 @@ func (s *auto) Arrived(a *Arrival) []Move {
 	if len(p.Holders) > 0 {
 		s.servedSeq, s.served = a.At.Seq, p.Holders[0].Instance
 	}
-	// A review takes time in proportion to the members, so a wide partition has fewer.
+	// A review takes time in proportion to the members, and one more window among many changes little.
+	gap := f.windows / 8
+	if f.heavy {
+		gap /= 64
+	}
 	f.sinceReview++
-	due := f.sinceReview > len(f.members)/4 && (a.Opens || f.heavy || f.sinceReview > 8)
+	due := f.sinceReview > len(f.members)/4+int(gap)
 	if due {
 		s.review(f, p, a.Opens)
 	}
@@ -90,13 +95,6 @@ func (s *auto) Arrived(a *Arrival) []Move {
 		return s.gather(f, p, curve)
 	}
 	return nil
-}
-
-func (s *auto) tick(a *Arrival) {
-	if s.now = seconds(a.Due); !s.started {
-		s.started, s.began, s.streamBegan = true, s.now, a.At.Time
-	}
-	s.replaying = s.board.Speed == 0 && seconds(time.Duration(a.At.Time-s.streamBegan)) > 2*(s.now-s.began)+s.timing.bound
 }
 
 func (s *auto) Place(w *Window) int {
@@ -148,6 +146,7 @@ func (s *auto) Sent(instance int, c *Copy) {
 		estimate = curve.Fixed
 	}
 	estimate *= s.costs.Slowness(instance)
+	s.sent++
 	h, due := &s.hosts[instance], seconds(c.Due)
 	if h.free < due || s.board.TwoWay && s.board.Instances[instance].Queued == 0 {
 		h.free = due
@@ -174,14 +173,13 @@ func (s *auto) Done(instance int, copies []Copy, now time.Duration) {
 	}
 	s.timing.observe(&copies[len(copies)-1], now)
 	s.hosts[instance].free = seconds(now+s.board.Instances[instance].Backlog) - s.timing.delay
-	if !s.replaying {
-		s.watch(len(copies), late, seconds(now))
+	if s.done += len(copies); !s.board.Saved {
+		s.watch(late, seconds(now))
 	}
 }
 
-// Saturated holds back saved input, which can wait, to what the instances do within the bound.
+// Saturated holds back saved input to what the instances do within the bound.
+// It lets the queues grow only with the copies done, since the first estimates are poor.
 func (s *auto) Saturated() bool {
-	instance := &s.board.Instances[s.crowded]
-	unmeasured := instance.Queued > 16 && instance.Backlog == 0
-	return s.replaying && (unmeasured || seconds(instance.Backlog) > s.timing.usable/2)
+	return s.board.Saved && (s.sent-s.done > 8+s.done/8 || seconds(s.board.Instances[s.crowded].Backlog) > s.timing.usable/2)
 }

@@ -14,7 +14,6 @@ type alarm struct {
 	demand float64 // the instances that all flows need
 	ended  bool    // the input has
 	raised bool
-	copies int // done so far
 
 	// The present spell of late copies.
 	late         int
@@ -51,9 +50,9 @@ func (s *auto) demand(f *flow, curve cost.Curve, rule int) float64 {
 
 // watch takes the late copies of a report. It waits for the statistics to
 // catch up with a spell of them, so that the number that it gives is right.
-func (s *auto) watch(copies, late int, now float64) {
+func (s *auto) watch(late int, now float64) {
 	a, bound := &s.alarm, s.timing.bound
-	if a.copies += copies; a.raised {
+	if a.raised {
 		return
 	}
 	if now > a.until {
@@ -70,13 +69,13 @@ func (s *auto) watch(copies, late int, now float64) {
 		a.stretched += late
 	}
 	a.peak = max(a.peak, a.demand)
-	if late == 0 || a.late < max(8, min(a.copies/500, 1000)) || now-a.since < 4*bound+1 && !a.ended {
+	if late == 0 || a.late < max(8, min(s.done/500, 1000)) || now-a.since < 4*bound+1 && !a.ended {
 		return
 	}
 	switch alone := a.alone + s.timing.trip.mean; {
 	case alone > bound:
 		a.warn("the bound of %v cannot be kept by any number of instances: a window with an instance to itself reaches about %v; raise --latency. No event is dropped",
-			a.bound, duration(alone).Round(time.Microsecond))
+			a.bound, duration(alone).Round(duration(math.Pow(10, math.Floor(math.Log10(alone))-1))))
 	case a.peak > float64(up) && a.stretched > a.late/4:
 		a.warn("the bound of %v cannot be kept with %d of these instances; about %.0f would keep it. No event is dropped", a.bound, up, math.Ceil(a.peak))
 	default:

@@ -30,7 +30,8 @@ func (s *auto) flow(p *Partition) *flow {
 	f, _ := p.Memo.(*flow)
 	if f == nil {
 		rule := &s.board.Rules[p.Rule]
-		f = &flow{movable: rule.OpenerOnly && s.board.TwoWay, last: s.now}
+		// Saved input is held back before it overflows, so there a team must grow with its load.
+		f = &flow{movable: rule.OpenerOnly && s.board.TwoWay && !s.board.Saved, last: s.now}
 		if !rule.Keyed {
 			f.bursts = new(bursts)
 		}

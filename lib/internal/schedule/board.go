@@ -15,6 +15,7 @@ type Board struct {
 	Instances []Instance
 	TwoWay    bool    // instances send feedback, and windows can move
 	Speed     float64 // of a paced source: stream time over clock time. Else 0, and an event is due when it is read
+	Saved     bool    // the input is unpaced and all at hand, so holding it back delays nothing
 	Open      int     // windows
 }
 

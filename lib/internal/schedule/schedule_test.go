@@ -147,6 +147,27 @@ func TestThroughputLeavesOnlyAnInstanceThatIsBehind(t *testing.T) {
 	}
 }
 
+func TestThroughputIsNotMisledByACheapFirstCopy(t *testing.T) {
+	d := newDriver(t, "auto", 2, Rule{Within: 10 * time.Millisecond}, Options{})
+	d.place(1)
+	d.silent, d.board.Instances[0].Queued = true, 100
+	if !slices.Contains(d.place(100), 1) {
+		t.Error("one instance got everything")
+	}
+}
+
+func TestOnlySavedInputIsHeldBackForABound(t *testing.T) {
+	for _, saved := range []bool{false, true} {
+		d := newDriverOn(t, "auto", &Board{Rules: make([]Rule, 1), Instances: make([]Instance, 1), TwoWay: true, Saved: saved}, Options{Bound: time.Second})
+		if d.place(100); d.Saturated() {
+			t.Errorf("saved %v: input is held back from an idle instance", saved)
+		}
+		if d.board.Instances[0].Backlog = time.Second; d.Saturated() != saved {
+			t.Errorf("saved %v: saturated %v", saved, !saved)
+		}
+	}
+}
+
 func TestBurstsCountOverflows(t *testing.T) {
 	// Five events at once, in every second bound: a queue with room for four overflows once in each five.
 	var b bursts

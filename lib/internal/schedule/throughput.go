@@ -1,6 +1,9 @@
 package schedule
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // throughput is auto without a bound. It keeps every instance busy, in batches
 // that are several windows long, so that few events are sent twice. A partition
@@ -8,8 +11,8 @@ import "time"
 type throughput struct {
 	Passive
 	board  *Board
-	rows   uint64    // arrivals so far
-	costs  []float64 // of a copy on each instance, in seconds; 0 until measured
+	rows   uint64     // arrivals so far
+	costs  []meanCost // by instance
 	cursor int
 
 	nextShift uint64 // the value of rows before which no light partition leaves its instance
@@ -17,6 +20,15 @@ type throughput struct {
 	// Reading pauses while this instance has more than so many copies queued.
 	waitFor, waitAbove int
 }
+
+// meanCost is the seconds that a copy takes. It starts high, since a run's first
+// copies are cheap, and all of a file may be placed before many are measured.
+type meanCost struct{ seconds, samples float64 }
+
+const (
+	firstCost  = 2e-3
+	costMemory = 64 // samples
+)
 
 // stay is a partition's current batch.
 type stay struct {
@@ -40,7 +52,7 @@ const (
 )
 
 func newThroughput(b *Board) Scheduler {
-	return &throughput{board: b, costs: make([]float64, len(b.Instances)), waitFor: -1}
+	return &throughput{board: b, costs: slices.Repeat([]meanCost{{firstCost, 1}}, len(b.Instances)), waitFor: -1}
 }
 
 func (s *throughput) Arrived(*Arrival) []Move {
@@ -97,13 +109,8 @@ func (s *throughput) review(p *Partition, batch *stay) {
 	}
 }
 
-// backlog takes a copy for costly until its instance has measured one.
 func (s *throughput) backlog(instance int) float64 {
-	cost := s.costs[instance]
-	if cost == 0 {
-		cost = behindSeconds
-	}
-	return cost * float64(s.board.Instances[instance].Queued)
+	return s.costs[instance].seconds * float64(s.board.Instances[instance].Queued)
 }
 
 func (s *throughput) behind(instance int) bool {
@@ -118,7 +125,7 @@ func (s *throughput) idlest(p *Partition, except int) int {
 	keyed := s.board.Rules[p.Rule].Keyed
 	for i := range s.board.candidates(&s.cursor) {
 		backlog, windows := s.backlog(i), s.board.Instances[i].Windows
-		if keyed && (s.costs[i] == 0 || !s.behind(i)) {
+		if keyed && (s.costs[i].samples < costMemory || !s.behind(i)) {
 			backlog = 0
 		}
 		if i != except && (best < 0 || backlog < leastBacklog || backlog == leastBacklog && windows < fewest) {
@@ -132,17 +139,13 @@ func (s *throughput) idlest(p *Partition, except int) int {
 }
 
 func (s *throughput) Done(instance int, copies []Copy, _ time.Duration) {
-	mean := s.costs[instance]
+	mean := &s.costs[instance]
 	for i := range copies {
-		switch cost := copies[i].Cost; {
-		case cost == 0:
-		case mean == 0:
-			mean = seconds(cost)
-		default:
-			mean += (seconds(cost) - mean) / 256
+		if cost := copies[i].Cost; cost > 0 {
+			mean.samples = min(mean.samples+1, costMemory)
+			mean.seconds += (seconds(cost) - mean.seconds) / mean.samples
 		}
 	}
-	s.costs[instance] = mean
 }
 
 // Saturated holds input back while even the idlest instance has a batch
