@@ -43,10 +43,10 @@ func start(ts *testscript.TestScript, args []string) {
 	}
 	// testscript shows its environment only to the programs that it runs.
 	// The file is replaced whole, because the job before may be reading it.
-	ts.Check(ts.Exec("bash", "-c", `export -p >"$TMPDIR/next" && mv "$TMPDIR/next" "$TMPDIR/environment"`))
-	script := fmt.Sprintf(". %q; set -o pipefail; %s", ts.Getenv("TMPDIR")+"/environment", strings.Join(args[1:], " "))
-	j := &job{name: args[0], process: exec.Command("bash", "-c", script), ended: make(chan struct{})}
-	j.process.Dir, j.process.Env = ts.MkAbs("."), []string{}
+	ts.Check(ts.Exec("sh", "-c", `env >"$TMPDIR/environment"`))
+	environment := strings.Split(strings.TrimSpace(ts.ReadFile(ts.Getenv("TMPDIR")+"/environment")), "\n")
+	j := &job{name: args[0], process: exec.Command("bash", "-o", "pipefail", "-c", strings.Join(args[1:], " ")), ended: make(chan struct{})}
+	j.process.Dir, j.process.Env = ts.MkAbs("."), environment
 	output, err := os.Create(ts.MkAbs(j.name + ".out"))
 	ts.Check(err)
 	copied := make(chan struct{})
