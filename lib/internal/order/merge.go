@@ -21,6 +21,7 @@ type Merge struct {
 	high     int64 // the latest time of the queues that have gone
 	clock    int64
 	state    MergeState
+	passed   event.Point
 }
 
 // MergeState is what a merge needs to go on, beside the states of its queues.
@@ -32,7 +33,7 @@ type MergeState struct {
 
 // NewMerge returns a merge in which each input may be out of order by disorder.
 func NewMerge(disorder time.Duration) *Merge {
-	return &Merge{disorder: int64(disorder), high: Never, clock: Never, state: MergeState{Last: Never, Promised: Never}}
+	return &Merge{disorder: int64(disorder), high: Never, clock: Never, passed: event.Point{Time: Never}, state: MergeState{Last: Never, Promised: Never}}
 }
 
 // State returns where the merge stands.
@@ -40,6 +41,10 @@ func (m *Merge) State() MergeState { return m.state }
 
 // Restore puts a new merge in an earlier one's state.
 func (m *Merge) Restore(s MergeState) { m.state = s }
+
+// Passed says that an earlier run's reader has dealt with all up to a point, to which a clock may
+// have brought it. That reader would ignore a new event from before then, so such an event is late.
+func (m *Merge) Passed(at event.Point) { m.passed = at }
 
 // Add adds an input. Its events that do not fit go to setAside, whose error ends the call that met them.
 func (m *Merge) Add(setAside func(Misfit) error) *Queue {
@@ -142,6 +147,11 @@ func (m *Merge) Next(until int64) ([]event.Event, error) {
 		}
 		q := m.queues[index]
 		run := q.peek(limit)
+		if m.state.Seq < m.passed.Seq {
+			run = run[:min(uint64(len(run)), m.passed.Seq-m.state.Seq)]
+		} else {
+			m.state.Promised = max(m.state.Promised, m.passed.Time)
+		}
 		if head >= m.state.Last && head >= earlier(m.state.Promised, int64(clockSlack)) {
 			q.drop(len(run))
 			return m.number(run), nil

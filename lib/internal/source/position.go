@@ -84,6 +84,9 @@ func (r *Run) resume(from *checkpoint.File) error {
 	case from.Input != r.header.Input:
 		return fmt.Errorf("%s: the checkpoint is of another input, or of one read with other flags; give the same files and flags, or delete it to start again", r.Resume)
 	}
+	if from.Through.Seq > 0 {
+		r.merge.Passed(from.Through)
+	}
 	if r.header.OpenFrom = from.OpenFrom; from.Reread.Position == nil {
 		return nil
 	}
