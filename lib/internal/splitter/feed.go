@@ -1,10 +1,13 @@
 package splitter
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/expr"
+	"github.com/cep/cep/lib/internal/frame"
 	"github.com/cep/cep/lib/internal/protocol"
 	"github.com/cep/cep/lib/internal/rule"
 	"github.com/cep/cep/lib/internal/schedule"
@@ -53,11 +56,21 @@ func (f *Feed) Skip(events []event.Event, now time.Duration) int {
 	return n
 }
 
+// maxRowBytes leaves room in a frame for the rows before.
+const maxRowBytes = frame.MaxSize - 1<<20
+
 // Event routes the next event.
 func (f *Feed) Event(e *event.Event, due time.Duration) error {
 	uses, err := f.finder.Offer(e)
 	if err != nil {
 		return err
+	}
+	for i := range uses {
+		// No operator could read it, which would pass for their failing one by one.
+		if size := expr.Size(uses[i].Row.Values); size > maxRowBytes {
+			return fmt.Errorf("event %d: rule %s reads and derives %d bytes of it, over the limit of %d MiB",
+				e.Seq, f.board.Rules[uses[i].Rule].Name, size, maxRowBytes>>20)
+		}
 	}
 	f.lastTime = e.Time
 	if err := f.Route(e.Point(), due, uses); err != nil || f.events < f.weighAt {

@@ -47,7 +47,7 @@ var symbols = strings.Fields("!= <> <= >= || ( ) [ ] { } , ; . = < > + - * / % |
 var habits = [][2]string{
 	{"==", "write = to compare"},
 	{"&&", "write AND"},
-	{"/*", "a comment starts with --"},
+	{"/*", "end this comment with */"},
 	{"//", "a comment starts with --"},
 	{"#", "a comment starts with --"},
 	{"!", "write NOT"},
@@ -92,10 +92,15 @@ func checkEncoding(file *File) error {
 
 func skipBlank(rest string) string {
 	for {
-		if rest = strings.TrimLeftFunc(rest, unicode.IsSpace); !strings.HasPrefix(rest, "--") {
+		rest = strings.TrimLeftFunc(rest, unicode.IsSpace)
+		switch {
+		case strings.HasPrefix(rest, "--"):
+			_, rest, _ = strings.Cut(rest, "\n")
+		case strings.HasPrefix(rest, "/*") && strings.Contains(rest[2:], "*/"):
+			_, rest, _ = strings.Cut(rest[2:], "*/")
+		default:
 			return rest
 		}
-		_, rest, _ = strings.Cut(rest, "\n")
 	}
 }
 
