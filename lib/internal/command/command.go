@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -89,6 +90,9 @@ func Warn(format string, a ...any) {
 // The second exits. Until a tool first calls this, either signal just kills it.
 func Interrupted() context.Context { return interrupted() }
 
+// echoWithin is how soon a signal's repeat is no second one: timeout(1) signals a process, and then its group.
+const echoWithin = 100 * time.Millisecond
+
 var interrupted = sync.OnceValue(func() context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 2)
@@ -97,9 +101,10 @@ var interrupted = sync.OnceValue(func() context.Context {
 		signal.Notify(signals, syscall.SIGINT)
 	}
 	go func() {
-		<-signals
+		first, at := <-signals, time.Now()
 		cancel()
-		<-signals
+		for <-signals == first && time.Since(at) < echoWithin {
+		}
 		exit(errors.New("interrupted twice; the output is incomplete"))
 	}()
 	return ctx
