@@ -57,7 +57,7 @@ func compare(s setting) (outcome, error) {
 }
 
 func reference() error {
-	paper := table{{"workload, bound", "round-robin", "best fixed batch", "reactive", "model, heuristic α", "α from fit", "model, that α", "fewer than round-robin"}}
+	paper := table{{"workload, bound", "round-robin", "best fixed batch", "reactive", "model, heuristic α", "α from fit", "model, that α", "its worst seed", "fewer than round-robin"}}
 	auto := newAutoTable()
 	var outcomes []outcome
 	for _, s := range settings {
@@ -70,7 +70,7 @@ func reference() error {
 			batch = fmt.Sprintf("%.2f (of %s)", best.Copies, strings.TrimPrefix(best.Scheduler, "batch:"))
 		}
 		paper.add(s.String(), o.runs["round-robin"].cell(), batch, o.runs["reactive"].cell(), o.runs["model"].cell(),
-			o.alpha, o.runs["fitted"].cell(), percent(1-o.runs["fitted"].Copies/o.runs["round-robin"].Copies))
+			o.alpha, o.runs["fitted"].cell(), percent(o.runs["fitted"].worstOver), percent(1-o.runs["fitted"].Copies/o.runs["round-robin"].Copies))
 		auto.add(s.String(), s.bound, o.runs)
 		outcomes = append(outcomes, o)
 	}
@@ -90,13 +90,13 @@ type autoTable struct {
 }
 
 func newAutoTable() *autoTable {
-	return &autoTable{table: table{{"workload, bound", "auto", "over the bound", "peak ÷ bound", "clairvoyant", "auto ÷ clairvoyant", "round-robin"}}}
+	return &autoTable{table: table{{"workload, bound", "auto", "over the bound, at worst", "peak ÷ bound", "clairvoyant", "auto ÷ clairvoyant", "round-robin"}}}
 }
 
 func (t *autoTable) add(name string, bound float64, runs map[string]stats) {
 	auto, ratio := runs["auto"], runs["auto"].Copies/runs["clairvoyant"].Copies
 	t.logs += math.Log(ratio)
-	t.table.add(name, fmt.Sprintf("%.2f", auto.Copies), percent(auto.Over), fmt.Sprintf("%.2f", auto.Peak/1000/bound),
+	t.table.add(name, fmt.Sprintf("%.2f", auto.Copies), percent(max(auto.Over, auto.worstOver)), fmt.Sprintf("%.2f", auto.Peak/1000/bound),
 		runs["clairvoyant"].cell(), fmt.Sprintf("%.2f", ratio), runs["round-robin"].cell())
 }
 
@@ -133,7 +133,7 @@ func copiesPlot(outcomes []outcome) *plot.Plot {
 	}
 	p.NominalX(names...)
 	p.X.Max += 1.9 // room for the legend
-	p.Y.Tick.Marker = ticksAt(0, 1, 2, 4, 6, 8)
+	p.Y.Max, p.Y.Tick.Marker = 8.2, ticksAt(0, 1, 2, 4, 6, 8)
 	return p
 }
 
@@ -156,10 +156,10 @@ func harder() error {
 	if err != nil {
 		return err
 	}
-	keys := table{{hot.String(), "copies per event", "of the 999 other keys", "over the bound", "peak ÷ bound"}}
+	keys := table{{hot.String(), "copies per event", "of the 999 other keys", "over the bound, at worst", "peak ÷ bound"}}
 	for _, name := range yardsticks {
 		r := runs[name]
-		keys.add(name, fmt.Sprintf("%.2f", r.Copies), fmt.Sprintf("%.3f", r.OtherKeys), percent(r.Over), fmt.Sprintf("%.2f", r.Peak/1000/hot.bound))
+		keys.add(name, fmt.Sprintf("%.2f", r.Copies), fmt.Sprintf("%.3f", r.OtherKeys), percent(r.worstOver), fmt.Sprintf("%.2f", r.Peak/1000/hot.bound))
 	}
 	return keys.write("hot-key")
 }

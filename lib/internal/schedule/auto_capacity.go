@@ -11,11 +11,11 @@ import (
 // burstier its events are. Stresses add up, and an instance bears a sum of 1.
 //
 // For Poisson arrivals of rate λ and cost x it is λ·(e^(ηx) − 1)/η, the
-// effective bandwidth at which a queue passes the bound B once in e^(ηB) events.
+// effective bandwidth at which a queue passes the bound B once in e^(η·(B − x)) events.
 // Arrivals that have been seen to come in worse bursts are held to those.
 
 const (
-	// tail is ηB. Only the costly events at the busiest times run this risk.
+	// tail is η·(B − x). Only the costly events at the busiest times run this risk.
 	tail = 9
 
 	// heavyStress is where a partition starts to count as heavy.
@@ -27,7 +27,7 @@ const (
 
 // stress returns a flow's stress where its costliest event takes x.
 func (s *auto) stress(f *flow, x float64) float64 {
-	decay := tail / s.timing.usable
+	decay := s.decay(x)
 	return max(f.work*math.Expm1(min(decay*x, tail))/decay, x*f.bursts.worst()/s.timing.usable)
 }
 
@@ -40,10 +40,17 @@ func (s *auto) bearable(f *flow, room float64) float64 {
 	return x
 }
 
-func (s *auto) poisson(f *flow, room float64) float64 {
-	decay := tail / s.timing.usable
-	return min(math.Log1p(decay*room/max(f.work, 1e-9))/decay, s.timing.usable/2)
+// poisson is bearable by chance alone. η depends on the answer, but little, so two rounds do.
+func (s *auto) poisson(f *flow, room float64) (x float64) {
+	for range 2 {
+		decay := s.decay(x)
+		x = math.Log1p(decay*room/max(f.work, 1e-9)) / decay
+	}
+	return min(x, s.timing.usable/2)
 }
+
+// decay returns η.
+func (s *auto) decay(x float64) float64 { return tail / max(s.timing.usable-x, s.timing.usable*0.75) }
 
 // room returns the share of an instance that other partitions leave to a flow that has booked none.
 func (s *auto) room(f *flow, instance int) float64 {
