@@ -207,6 +207,9 @@ func TestATraceStandsForItsWorkload(t *testing.T) {
 		w, c := workload(t, name, 20*time.Minute), config("round-robin", 4, bound)
 		w.Slowness, c.Record = []float64{1, 2}, true
 		recorded, _ := run(t, w, c).Trace()
+		if delay, _ := recorded.Delay(); delay != DefaultDelay {
+			t.Errorf("%s: the delay is %v", name, delay)
+		}
 		replayed, retimed, err := FromTrace(recorded)
 		if err != nil || retimed {
 			t.Fatal(err, retimed)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/cep/cep/lib/internal/cost"
 	"github.com/cep/cep/lib/internal/latency"
@@ -88,6 +89,25 @@ func (t *Trace) slowness(samples []*Copy) []float64 {
 
 // Curve returns a type's curve, which is zero if it was never measured.
 func (c *Costs) Curve(t cost.Type) cost.Curve { return *c.byType.At(t) }
+
+// Delay returns what the links added to a latency: the median among the copies
+// that found their instance idle. It reports false if none was measured.
+func (t *Trace) Delay() (time.Duration, bool) {
+	var delays []time.Duration
+	idleFrom := make([]time.Duration, t.Instances)
+	for i := range t.Copies {
+		c := &t.Copies[i]
+		if t.TwoWay && c.Cost > 0 && c.Due >= idleFrom[c.Instance] {
+			delays = append(delays, max(c.Latency-c.Cost, 0))
+		}
+		idleFrom[c.Instance] = c.Due + c.Latency
+	}
+	if len(delays) == 0 {
+		return 0, false
+	}
+	slices.Sort(delays)
+	return delays[len(delays)/2], true
+}
 
 // Find returns the index of a rule's use of an event, or where it would be.
 func Find(arrivals []Arrival, seq uint64, rule int) (int, bool) {

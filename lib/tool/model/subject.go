@@ -48,7 +48,7 @@ func subjectFlags(own ...cli.Flag) []cli.Flag {
 		command.DurationFlag("cost", 0, "with rules, the input is events, and each takes about `D` in each of its windows"),
 		&cli.Float64Flag{Name: "speed", Value: 1, Usage: "have the events arrive `X` times as fast, at the same costs"},
 		&cli.Float64Flag{Name: "slow", Value: 1, Usage: "make the first instance `X` times slower"},
-		command.DurationFlag("feedback-delay", sim.DefaultDelay, "the splitter hears `D` later that an instance has finished an event"),
+		command.DurationFlag("feedback-delay", sim.DefaultDelay, "the splitter hears `D` later that an instance has finished an event; a trace that measured this has its own"),
 		command.SizeFlag("memory", 2<<30, "read no more of the input than fits in about `SIZE`"),
 	}, tuning.Flags())
 }
@@ -89,7 +89,7 @@ func load(c *cli.Context) (*subject, error) {
 		return nil, err
 	}
 	options.Warn = nil // simulated runs say with their figures what they would warn of
-	s := &subject{config: sim.Config{Options: options, Instances: defaultInstances, Delay: command.Duration(c, "feedback-delay")}}
+	s := &subject{config: sim.Config{Options: options, Instances: defaultInstances, Delay: sim.DefaultDelay}}
 	rows := int(min(cmp.Or(command.Size(c, "memory"), math.MaxInt64)/(3*trace.RowBytes), math.MaxInt32)) + 1
 	switch {
 	case c.IsSet("workload"):
@@ -109,6 +109,9 @@ func load(c *cli.Context) (*subject, error) {
 }
 
 func (s *subject) vary(c *cli.Context) (err error) {
+	if c.IsSet("feedback-delay") {
+		s.config.Delay = command.Duration(c, "feedback-delay")
+	}
 	if c.IsSet("instances") {
 		s.config.Instances = c.Int("instances")
 	}
@@ -169,6 +172,9 @@ func (s *subject) readTrace(path string, results []string, rows int) error {
 	}
 	if retimed {
 		command.Warn("%s: the run was not paced, so in simulation its events arrive at their own times; --speed scales those", s.name)
+	}
+	if delay, measured := t.Delay(); measured && !retimed {
+		s.config.Delay = delay
 	}
 	s.config.Instances, s.config.Options.Bound = t.Instances, cmp.Or(s.config.Options.Bound, t.Bound)
 	return nil
