@@ -19,7 +19,7 @@ type alarm struct {
 	late         int
 	stretched    int // of those, while every instance had work
 	since, until float64
-	peak         float64 // of demand
+	needed       spread  // demand, which a stall can throw off for a moment
 	alone        float64 // the highest latency of a window with an instance to itself
 }
 
@@ -56,7 +56,7 @@ func (s *auto) watch(late int, now float64) {
 		return
 	}
 	if now > a.until {
-		a.late, a.stretched, a.since, a.peak, a.alone = 0, 0, now, 0, 0
+		a.late, a.stretched, a.since, a.needed, a.alone = 0, 0, now, spread{}, 0
 	}
 	if late == 0 && a.late == 0 {
 		return
@@ -68,7 +68,9 @@ func (s *auto) watch(late int, now float64) {
 	if idle == 0 {
 		a.stretched += late
 	}
-	a.peak = max(a.peak, a.demand)
+	if late > 0 && a.demand > 1e-6 { // there is none once the windows have closed
+		a.needed.add(a.demand)
+	}
 	if late == 0 || a.late < max(8, min(s.done/500, 1000)) || now-a.since < 4*bound+1 && !a.ended {
 		return
 	}
@@ -76,8 +78,8 @@ func (s *auto) watch(late int, now float64) {
 	case alone > bound:
 		a.warn("the bound of %v cannot be kept by any number of instances: a window with an instance to itself reaches about %v; raise --latency. No event is dropped",
 			a.bound, duration(alone).Round(duration(math.Pow(10, math.Floor(math.Log10(alone))-1))))
-	case a.peak > float64(up) && a.stretched > a.late/4:
-		a.warn("the bound of %v cannot be kept with %d of these instances; about %.0f would keep it. No event is dropped", a.bound, up, math.Ceil(a.peak))
+	case a.needed.high(1) > float64(up) && a.stretched > a.late/4:
+		a.warn("the bound of %v cannot be kept with %d of these instances; about %.0f would keep it. No event is dropped", a.bound, up, math.Ceil(a.needed.high(1)))
 	default:
 		return
 	}
