@@ -14,9 +14,14 @@ import (
 )
 
 func (b *bench) response() {
-	delays := b.delays(100_000, 10*time.Second)
-	b.report(fmt.Sprintf("at 100,000 events a second, from a match's last event to its line: p99 of %d", len(delays)),
-		delays[len(delays)*99/100].Seconds()*1000, 10, " ms")
+	var tails []time.Duration
+	for range b.rounds {
+		delays := b.delays(100_000, 5*time.Second)
+		tails = append(tails, delays[len(delays)*99/100])
+	}
+	slices.Sort(tails)
+	b.report(fmt.Sprintf("at 100,000 events a second, p99 from a match's last event to its line (the worst round: %.1f ms)", tails[len(tails)-1].Seconds()*1000),
+		tails[len(tails)/2].Seconds()*1000, 10, " ms")
 
 	slowest := time.Duration(0)
 	for _, tool := range []string{"cep-gen", "cep-split", "cep-op", "cep-merge", "cep-model"} {
