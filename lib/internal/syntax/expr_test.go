@@ -61,7 +61,7 @@ func TestExpressions(t *testing.T) {
 		"case when end then interval end":                 "CASE WHEN end THEN interval END",
 		"not in > last.date":                              "[NOT [> in last.date]]",
 	} {
-		e, err := ParseExpr(text)
+		e, err := parseExpr(text)
 		if err != nil {
 			t.Errorf("%s: %v", text, err)
 			continue
@@ -69,14 +69,14 @@ func TestExpressions(t *testing.T) {
 		if got := grouped(e); got != want {
 			t.Errorf("%s is read as %s, want %s", text, got, want)
 		}
-		if again, err := ParseExpr(Format(e)); err != nil || grouped(again) != want {
+		if again, err := parseExpr(Format(e)); err != nil || grouped(again) != want {
 			t.Errorf("%s is formatted as %s, which reads back differently (error: %v)", text, Format(e), err)
 		}
 	}
 }
 
 func TestWalkSkipsWhatItIsToldTo(t *testing.T) {
-	e, err := ParseExpr("CASE a WHEN b[c] THEN f(hidden) ELSE CAST(d AS int) END BETWEEN e AND -g")
+	e, err := parseExpr("CASE a WHEN b[c] THEN f(hidden) ELSE CAST(d AS int) END BETWEEN e AND -g")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,4 +91,15 @@ func TestWalkSkipsWhatItIsToldTo(t *testing.T) {
 	if got := strings.Join(fields, " "); got != "a b c d e g" {
 		t.Errorf("visited %s", got)
 	}
+}
+
+// parseExpr reads one expression. Its error is an *Error.
+func parseExpr(text string) (Expr, error) {
+	return parse(&File{Name: "expression", Text: text}, func(p *parser) Expr {
+		e := p.expr()
+		if p.peek(0).kind != tokenEnd {
+			p.expected("the end of the expression")
+		}
+		return e
+	})
 }

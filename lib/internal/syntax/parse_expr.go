@@ -8,17 +8,6 @@ import (
 	"github.com/cep/cep/lib/event"
 )
 
-// ParseExpr reads one expression. Its error is an *Error.
-func ParseExpr(text string) (Expr, error) {
-	return parse(&File{Name: "expression", Text: text}, func(p *parser) Expr {
-		e := p.expr()
-		if p.peek(0).kind != tokenEnd {
-			p.expected("the end of the expression")
-		}
-		return e
-	})
-}
-
 // How tightly operators bind, loosest first.
 const (
 	levelOr = iota
