@@ -124,13 +124,10 @@ func (s *Split) route(batch event.Batch, pace *pace) (*protocol.Restart, error) 
 
 // makeRoom waits until the splitter can take an event, and reports whether it had to.
 func (s *Split) makeRoom() (waited bool) {
-	full := s.feed.Full()
-	if !full && s.feed.Unsent() < flushBytes && s.board.TwoWay {
+	if !s.feed.Full() && !s.backlogged() && s.feed.Unsent() < flushBytes {
 		return false
 	}
-	if full || s.feed.Unsent() >= flushBytes || s.backlogged() {
-		s.flush()
-	}
+	s.flush()
 	for s.err == nil && !s.closed && (s.feed.Full() || s.backlogged()) {
 		s.changed.Wait()
 		waited = true

@@ -239,7 +239,7 @@ func (s *Split) startInstances(ctx context.Context) {
 	s.publish()
 }
 
-// await reads the input, and returns what ended it, or nil if the run failed elsewhere.
+// await reads the input, and returns what ended it, or the run's error if it failed elsewhere.
 func (s *Split) await(interrupt context.Context) error {
 	over, release := graceOver(interrupt, splitGrace)
 	defer release()
@@ -293,7 +293,7 @@ func (s *Split) drain(last string) (protocol.Ending, error) {
 // hangUp ends every two-way link at once.
 func (s *Split) hangUp() {
 	s.mutex.Lock()
-	sessions := append([]*session(nil), s.sessions...)
+	sessions := slices.Clone(s.sessions)
 	s.mutex.Unlock()
 	for _, session := range sessions {
 		session.conn.Close()
@@ -322,7 +322,7 @@ type SplitStatus struct {
 func (s *Split) Status() SplitStatus {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	status := SplitStatus{s.feed.Stats(), s.feed.Open(), append([]schedule.Instance(nil), s.board.Instances...)}
+	status := SplitStatus{s.feed.Stats(), s.feed.Open(), slices.Clone(s.board.Instances)}
 	status.BytesSent += s.headers
 	status.Emulated = s.emulated
 	return status

@@ -145,7 +145,7 @@ func (o *Operator) handleRow(u *window.Use) error {
 		o.env.Counts = o.replay.counts // the instance before has counted these
 	}
 	if r.endless {
-		r.touch(u)
+		r.noteRow(u)
 	}
 	if o.env.Err != nil {
 		return o.env.Err
@@ -215,7 +215,7 @@ func (o *Operator) drop(d protocol.Drop) error {
 	}
 	if r.endless {
 		for _, w := range d.Windows {
-			r.touch(&window.Use{Partition: w.Partition})
+			r.touch(w.Partition)
 		}
 	}
 	return nil

@@ -31,7 +31,7 @@ type ruleState struct {
 }
 
 type deadline struct {
-	opened    int64
+	time      int64
 	partition uint32
 }
 
@@ -54,19 +54,24 @@ func (r *ruleState) advance(now int64) {
 	}
 	guests := slices.DeleteFunc(r.matchers[1:], match.Matcher.Idle)
 	r.matchers = r.matchers[:1+len(guests)]
-	for d := r.deadlines.Front(); d != nil && uint64(now-d.opened) >= uint64(r.plan.Within) && now >= d.opened; d = r.deadlines.Front() {
-		r.touch(&window.Use{Partition: d.partition})
+	for d := r.deadlines.Front(); d != nil && d.time <= now; d = r.deadlines.Front() {
+		r.touch(d.partition)
 		r.deadlines.Drop(1)
 	}
 }
 
-func (r *ruleState) touch(u *window.Use) {
+func (r *ruleState) touch(partition uint32) {
 	if r.touched == nil {
 		r.touched = map[uint32]struct{}{}
 	}
-	r.touched[u.Partition] = struct{}{}
+	r.touched[partition] = struct{}{}
+}
+
+// noteRow touches a row's partition, and does so again at the deadline of a window that it opens.
+func (r *ruleState) noteRow(u *window.Use) {
+	r.touch(u.Partition)
 	if u.Opens && r.plan.Within > 0 {
-		r.deadlines.Push(deadline{u.Row.Time, u.Partition})
+		r.deadlines.Push(deadline{match.Later(u.Row.Time, r.plan.Within), u.Partition})
 	}
 }
 
