@@ -35,19 +35,37 @@ func (r *Row) Point() event.Point { return event.Point{Time: r.Time, Seq: r.Seq}
 // Clone returns a copy that shares no memory with r, nor keeps a frame alive.
 func (r *Row) Clone() *Row {
 	clone := &Row{Seq: r.Seq, Time: r.Time, Holds: r.Holds, Values: make([]event.Value, len(r.Values))}
-	for i := range r.Values {
-		Keep(&clone.Values[i], r.Values[i])
-	}
+	KeepAll(clone.Values, r.Values)
 	return clone
 }
 
-// Keep stores a clone of v in place, which holds an earlier clone or NULL.
-func Keep(place *event.Value, v event.Value) {
-	if v.Text() == "" {
-		*place = v
-	} else if *place != v {
-		*place = v.Clone()
+// Keep stores a clone of v in place, which holds an earlier clone or NULL. It returns the bytes gained.
+func Keep(place, v *event.Value) (gained int64) {
+	if len(place.Text())+len(v.Text()) != 0 {
+		return keepText(place, v)
 	}
+	*place = *v
+	return 0
+}
+
+func keepText(place, v *event.Value) (gained int64) {
+	if *place != *v {
+		gained, *place = int64(len(v.Text())-len(place.Text())), v.Clone()
+	}
+	return gained
+}
+
+// KeepAll is Keep for each of values.
+func KeepAll(places, values []event.Value) (gained int64) {
+	places = places[:len(values)]
+	for i := range values {
+		if place, v := &places[i], &values[i]; len(place.Text())+len(v.Text()) == 0 {
+			*place = *v
+		} else if *place != *v {
+			gained += keepText(place, v)
+		}
+	}
+	return gained
 }
 
 // Size estimates the bytes that a clone holds.

@@ -32,6 +32,10 @@ type Matcher interface {
 	// Advance passes every deadline up to and including now.
 	Advance(now int64)
 
+	// CatchUp emits all that is decided so far. Until then a matcher may put
+	// off results, which can prove needless. End and Drop put off none of theirs.
+	CatchUp()
+
 	// End closes every window, because the input has ended. It returns how
 	// many runs are left undecided, which is none if the input is complete.
 	End(complete bool) (undecided uint64)

@@ -233,7 +233,8 @@ func (o *Operator) rejoin(j protocol.Rejoin) error {
 	r, m := o.rules[o.replay.Rule], o.replay.matchers[0]
 	o.replay = nil
 	o.reach(j.At)
-	if m.Advance(j.At.Time); j.Keep {
+	m.Advance(j.At.Time)
+	if m.CatchUp(); j.Keep {
 		r.matchers = append(r.matchers, m)
 	}
 	return nil
@@ -250,7 +251,7 @@ func (o *Operator) finish(f protocol.Finish) error {
 	return nil
 }
 
-// advance passes the deadlines of all rules. A row passes only those of its own.
+// advance has all rules emit what is decided so far. A row passes only the deadlines of its own.
 func (o *Operator) advance() {
 	if o.at == match.AtEnd {
 		return

@@ -10,7 +10,7 @@ import (
 	"github.com/cep/cep/lib/internal/protocol"
 )
 
-// resultBytes is where results are sorted and sent, even in the middle of an event.
+// resultBytes is where results are sent, even in the middle of an event.
 const resultBytes = 48 << 10
 
 // maxResultBytes leaves room in a frame for what surrounds the results.
@@ -18,29 +18,36 @@ const maxResultBytes = frame.MaxSize - 1<<20
 
 // output collects results until they are sent.
 type output struct {
-	writer   protocol.ResultWriter
-	last     match.Key
-	unsorted bool
-	frames   []byte
+	// Nearly all results come in order. The few others go apart, so that only they need sorting.
+	inOrder, late protocol.ResultWriter
+
+	last, highest match.Key // of the latest result, and of the latest in order
+	frames        []byte
 }
 
+func (o *output) size() int { return o.inOrder.Size() + o.late.Size() }
+
 func (o *Operator) emit(at event.Point, rule int, opener uint64, values []event.Value) {
-	last := &o.last
-	if at == last.At && opener == last.Opener && rule == last.Rule {
-		last.Ordinal++
+	key := &o.last
+	if at == key.At && opener == key.Opener && rule == key.Rule {
+		key.Ordinal++
 	} else {
-		key := match.Key{At: at, Rule: rule, Opener: opener}
-		o.unsorted = o.unsorted || o.writer.Size() > 0 && key.Before(last)
-		last.At, last.Rule, last.Opener, last.Ordinal = at, rule, opener, 0
+		key.At, key.Rule, key.Opener, key.Ordinal = at, rule, opener, 0
 	}
-	if o.writer.Add(last, values); o.writer.Size() >= resultBytes && o.env.Err == nil {
+	if o.inOrder.Size() > 0 && key.Before(&o.highest) {
+		o.late.Add(key, values)
+	} else {
+		o.highest.At, o.highest.Rule, o.highest.Opener = at, rule, opener
+		o.inOrder.Add(key, values)
+	}
+	if o.size() >= resultBytes && o.env.Err == nil {
 		o.env.Err, o.overdue = o.sendResults(rule), true
 	}
 }
 
-// sendResults sends the open frame, whose last result is of that rule.
+// sendResults sends the open frames, whose last result is of that rule.
 func (o *Operator) sendResults(rule int) error {
-	if size := o.writer.Size(); size > maxResultBytes {
+	if size := o.size(); size > maxResultBytes {
 		return fmt.Errorf("rule %s: a match has %d bytes, over the limit of %d MiB; give it MEASURES that hold less",
 			o.rules[rule].plan.Name, size, maxResultBytes>>20)
 	}
@@ -49,10 +56,8 @@ func (o *Operator) sendResults(rule int) error {
 }
 
 func (o *output) cutResults() {
-	if o.unsorted {
-		o.writer.Sort()
-	}
-	o.frames, o.unsorted = o.writer.Cut(o.frames), false
+	o.late.Sort()
+	o.frames = o.late.Cut(o.inOrder.Cut(o.frames))
 }
 
 // send keeps the time that the reader takes out of the costs.

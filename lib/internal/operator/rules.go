@@ -51,6 +51,7 @@ func (o *Operator) newMatcher(r *ruleState, after event.Point) match.Matcher {
 func (r *ruleState) advance(now int64) {
 	for _, m := range r.matchers {
 		m.Advance(now)
+		m.CatchUp()
 	}
 	guests := slices.DeleteFunc(r.matchers[1:], match.Matcher.Idle)
 	r.matchers = r.matchers[:1+len(guests)]

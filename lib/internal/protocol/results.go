@@ -93,8 +93,11 @@ func (w *ResultWriter) Add(key *match.Key, values []event.Value) {
 // Size returns the bytes of the open frame.
 func (w *ResultWriter) Size() int { return len(w.rows) }
 
-// Sort puts the open frame's results in order. It is for the few frames that need it.
+// Sort puts the open frame's results in order. It is slow, and for small frames.
 func (w *ResultWriter) Sort() {
+	if w.count < 2 {
+		return
+	}
 	r := NewResultReader(string(append(pack.AppendArray(nil, w.count), w.rows...)))
 	var results []match.Result
 	var values []event.Value

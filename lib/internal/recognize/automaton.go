@@ -15,7 +15,7 @@ type state struct {
 	settled bool // none of them waits
 
 	steps     map[string]*step // by verdicts
-	shortcuts []shortcut       // a few of those, for rules that read no history
+	shortcuts *shortcuts       // the latest of those, for rules that read no history
 
 	// holder is the run that came to this state at the matcher's given turn.
 	holder *run
@@ -28,9 +28,30 @@ type step struct {
 	lineage *lineage
 }
 
-type shortcut struct {
+// shortcuts has steps by the variables that hold, modulo its length. That is a
+// prime, so that later variables count too.
+type shortcuts [17]struct {
 	holds uint64
-	step
+	*step
+}
+
+// shortcut returns the step for a row that satisfies those variables, or nil.
+func (s *state) shortcut(holds uint64) *step {
+	if holds &= s.wants; s.shortcuts != nil {
+		if known := &s.shortcuts[holds%uint64(len(s.shortcuts))]; known.holds == holds {
+			return known.step
+		}
+	}
+	return nil
+}
+
+func (a *automaton) addShortcut(s *state, holds uint64, to *step) {
+	if holds &= s.wants; s.shortcuts == nil {
+		s.shortcuts = new(shortcuts)
+		a.bytes += int64(unsafe.Sizeof(*s.shortcuts))
+	}
+	known := &s.shortcuts[holds%uint64(len(s.shortcuts))]
+	known.holds, known.step = holds, to
 }
 
 // lineage says where each thread came from. Steps with equal lineages share

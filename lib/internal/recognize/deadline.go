@@ -14,8 +14,12 @@ type timer struct {
 
 func (t timer) Before(other timer) bool { return t.due < other.due }
 
-// nextDeadline moves p.unexpired to the oldest window that has a run, and returns its deadline.
+// nextDeadline returns the deadline of the window that is scouted, or else
+// moves p.unexpired to the oldest that has a run, and returns its.
 func (m *matcher) nextDeadline(p *partition) (deadline int64, found bool) {
+	if p.scouting {
+		return match.Later(p.at(min(p.frontier, p.end-1)).Time, m.plan.Within), m.plan.Within > 0
+	}
 	for ; p.unexpired < p.stepped; p.unexpired++ {
 		if c := p.at(p.unexpired); c.run != nil {
 			return match.Later(c.Time, m.plan.Within), true
@@ -40,7 +44,11 @@ func (m *matcher) Advance(now int64) {
 		if p := m.partition(t.id); p != nil {
 			m.bytes -= p.bytes
 			m.at, m.now = event.Point{Time: t.due}, t.due
-			m.expire(p)
+			if p.scouting {
+				m.expireScouted(p)
+			} else {
+				m.expire(p)
+			}
 			m.tidy(t.id, p)
 		}
 	}

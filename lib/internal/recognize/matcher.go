@@ -23,6 +23,10 @@ type matcher struct {
 	// have said that it is open: no later window can have a result sooner.
 	patience int
 
+	scouts   bool     // the rule allows scouting
+	behind   []uint32 // the partitions that may have put off a window since the last CatchUp
+	retraced run
+
 	slots  []slot // by partition
 	live   int    // partitions
 	bytes  int64  // of those
@@ -41,12 +45,14 @@ type matcher struct {
 type slot struct {
 	*partition      // or nil
 	timed      bool // timers has an entry for this slot, perhaps from an earlier partition
+	behind     bool // it is in the matcher's list
 }
 
 // NewMatcher returns a matcher for a plan whose form is MATCH_RECOGNIZE.
 func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) match.Matcher {
 	m := &matcher{plan: plan, form: plan.Recognize, env: env, emit: emit, now: math.MinInt64, patience: 1}
 	m.stepper = newStepper(m.form)
+	m.scouts = m.byRow|m.byHistory == 0 && m.form.Reads.Next == 0 && m.form.Measures.Next == 0
 	if m.form.Rows != syntax.AllRowsWithUnmatched {
 		m.patience = max(shortest(m.form.Pattern), 1)
 	}
@@ -63,19 +69,35 @@ func (m *matcher) Offer(id uint32, row *expr.Row, opens bool) {
 		p = m.newPartition(id, row.Time)
 	}
 	m.bytes -= p.bytes
-	m.at, m.now = row.Point(), max(m.now, row.Time)
+	m.now = max(m.now, row.Time)
+	if held := p.end - p.first; p.scouting && held >= maxScouted {
+		m.share(p)
+	} else if !p.scouting && m.scouts && held <= scoutAgain {
+		m.unshare(p)
+	}
 	p.add(row, opens, !opens && (m.plan.Intake.OpensEach || row.Holds&m.plan.Intake.Opens != 0))
-	m.foresee(p)
-	if p.end-p.stepped > m.form.Reads.Next {
+	if p.frontier == p.end-1 {
+		m.foresee(p)
+	}
+	if p.scouting {
+		m.scout(p)
+		if s := &m.slots[id]; !s.behind {
+			s.behind, m.behind = true, append(m.behind, id)
+		}
+	} else {
+		m.offerToRuns(p, row.Point())
+	}
+	m.tidy(id, p)
+}
+
+func (m *matcher) offerToRuns(p *partition, at event.Point) {
+	if m.at = at; p.end-p.stepped > m.form.Reads.Next {
 		m.step(p)
 	}
 	if len(p.waiting) > 0 {
 		m.reportWaiting(p)
 	}
-	if due := p.stepped - 1 - m.patience; due >= p.first {
-		m.announce(p.at(due))
-	}
-	m.tidy(id, p)
+	m.announceDue(p)
 }
 
 func (m *matcher) partition(id uint32) *partition {
@@ -92,7 +114,7 @@ func (m *matcher) newPartition(id uint32, now int64) *partition {
 		m.slots = append(m.slots, make([]slot, more)...)
 	}
 	p := m.sparePartitions.get()
-	p.pending = true
+	p.pending, p.scouting, p.lead.state = true, m.scouts, nil
 	m.mayHide(p, now)
 	m.slots[id].partition = p
 	m.live++
@@ -109,11 +131,13 @@ func (m *matcher) tidy(id uint32, p *partition) {
 		}
 		return
 	}
-	for _, r := range p.runs {
-		m.release(p, r)
-	}
+	m.free(id, p)
+}
+
+func (m *matcher) free(id uint32, p *partition) {
+	m.releaseRoots(p)
 	m.reportWaiting(p) // only dropped windows are left
-	m.slots[id].partition, p.runs = nil, p.runs[:0]
+	m.slots[id].partition = nil
 	m.live--
 	m.bytes -= partitionBytes
 	const worthKeeping = 4 << 10
@@ -126,14 +150,14 @@ func (m *matcher) tidy(id uint32, p *partition) {
 
 // End implements match.Matcher. A pattern waits on no absence, so nothing is left undecided.
 func (m *matcher) End(bool) (undecided uint64) {
-	m.at = match.AtEnd
 	for id, s := range m.slots {
 		p := s.partition
 		if p == nil {
 			continue
 		}
 		m.bytes -= p.bytes
-		for p.stepped < p.end {
+		m.share(p)
+		for m.at = match.AtEnd; p.stepped < p.end; {
 			m.step(p)
 		}
 		m.expire(p)
@@ -161,6 +185,7 @@ func (m *matcher) Drop(id uint32, opener uint64) {
 		return
 	}
 	m.bytes -= p.bytes
+	m.share(p) // what the window has decided so far is still this matcher's to report
 	c := p.at(i)
 	if c.run != nil {
 		m.retire(p, c.run)

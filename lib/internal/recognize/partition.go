@@ -29,6 +29,8 @@ type partition struct {
 	first, unexpired, stepped, end place
 
 	foresight
+	scouting bool  // no row is stepped, and no window has a run
+	lead     scout // the window at the frontier, while scouting
 
 	runs    []*run    // those that have not joined another, oldest first
 	waiting []history // matches whose measures need rows that have not come
@@ -54,14 +56,15 @@ func (p *partition) add(row *expr.Row, opens, foreign bool) {
 	p.end++
 	c.Seq, c.Time, c.Holds, c.open, c.announced = row.Seq, row.Time, row.Holds, opens, false
 	c.landing, c.foreign, c.ruledOut, c.resume, p.pending = p.pending, foreign, false, p.end, false
-	for i := range c.Values {
-		p.bytes += int64(len(row.Values[i].Text()) - len(c.Values[i].Text()))
-		expr.Keep(&c.Values[i], row.Values[i])
-	}
+	p.bytes += expr.KeepAll(c.Values, row.Values)
 }
 
 // trim lets go of the rows before the oldest open window.
 func (p *partition) trim() {
+	// The last window stays even if it is ruled out, for foresight would be lost with the partition.
+	if p.scouting {
+		p.first = max(p.first, min(p.frontier, p.end-1))
+	}
 	for p.first < p.end && !p.at(p.first).open {
 		p.first++
 	}

@@ -90,6 +90,9 @@ func deal(t testing.TB, rules *rule.Set, events []event.Event, n int, decoys boo
 				m := in.matchers[use.Rule]
 				owned[claim{i, use.Rule, use.Row.Seq}] = i == owner
 				m.Offer(use.Partition, &use.Row, use.Opens && (i == owner || decoys && random.IntN(2) == 0))
+				if random.IntN(8) == 0 {
+					m.CatchUp()
+				}
 				for opener := range m.Openers(use.Partition) {
 					if !owned[claim{i, use.Rule, opener}] && random.IntN(3) == 0 {
 						m.Drop(use.Partition, opener)

@@ -40,6 +40,9 @@ type instruction struct {
 	next, other int32
 }
 
+// mayTake reports whether the instruction waits for one of those variables.
+func (in instruction) mayTake(holds uint64) bool { return in.op == opTake && holds>>in.label&1 != 0 }
+
 // program is a pattern with its counts and permutations written out. The parser bounds its size.
 type program struct {
 	code     []instruction

@@ -37,6 +37,13 @@ type finish struct {
 	found  bool
 }
 
+// improve takes note of a state that is reached with the rows before end.
+func (f *finish) improve(s *state, end place) {
+	if s.accepts {
+		*f = finish{end, int32(len(s.threads) - 1), true}
+	}
+}
+
 const runBytes = int64(unsafe.Sizeof(run{}))
 
 // bytes counts the lineage as the note's own, since it may outlive the
@@ -49,9 +56,8 @@ func (r *run) idle() bool { return !r.active && r.child == nil }
 
 // enter puts r in a state, having taken the rows before end.
 func (r *run) enter(s *state, end place) {
-	if r.state = s; s.accepts {
-		r.best = finish{end, int32(len(s.threads) - 1), true}
-	}
+	r.state = s
+	r.best.improve(s, end)
 }
 
 // advance takes the partition's next row.

@@ -59,6 +59,14 @@ func (m *matcher) retire(p *partition, r *run) {
 	}
 }
 
+// releaseRoots is for when every window of the runs is settled or retired.
+func (m *matcher) releaseRoots(p *partition) {
+	for _, r := range p.runs {
+		m.release(p, r)
+	}
+	p.runs = p.runs[:0]
+}
+
 func (m *matcher) release(p *partition, r *run) {
 	p.bytes -= runBytes
 	for _, n := range r.log {
@@ -96,6 +104,13 @@ func (m *matcher) reportWaiting(p *partition) {
 		p.bytes -= h.bytes()
 		return true
 	})
+}
+
+// announceDue announces the window whose patience the row just stepped has used up.
+func (m *matcher) announceDue(p *partition) {
+	if due := p.stepped - 1 - m.patience; due >= p.first {
+		m.announce(p.at(due))
+	}
 }
 
 // announce tells the selector, once, to hold back later windows for this one.

@@ -65,7 +65,7 @@ func (m *matcher) step(p *partition) {
 func (m *matcher) open(p *partition, c *cell) {
 	r := m.spareRuns.get()
 	r.start, r.active = p.stepped, true
-	r.enter(m.automaton.start(m.automaton.anchored && m.form.Starts(&c.Row)), r.start)
+	r.enter(m.firstState(c), r.start)
 	if m.byHistory != 0 {
 		for range r.state.threads {
 			r.memories = append(r.memories, history{start: r.start, end: r.start})
@@ -73,6 +73,10 @@ func (m *matcher) open(p *partition, c *cell) {
 	}
 	c.run, p.runs = r, append(p.runs, r)
 	p.bytes += runBytes
+}
+
+func (m *matcher) firstState(opener *cell) *state {
+	return m.automaton.start(m.automaton.anchored && m.form.Starts(&opener.Row))
 }
 
 // advance gives the row to one run, and reports whether that goes on by itself.
@@ -84,7 +88,11 @@ func (m *matcher) advance(p *partition, r *run) bool {
 	if m.byHistory != 0 {
 		holder = m.advanceByHistory(p, r)
 	} else {
-		r.advance(p, m.stepByRow(r.state))
+		step := r.state.shortcut(m.holds)
+		if step == nil {
+			step = m.learnStep(r.state, m.holds)
+		}
+		r.advance(p, step)
 		if r.state.turn != m.turn {
 			r.state.turn, r.state.holder = m.turn, r
 		}
@@ -115,29 +123,17 @@ func (m *matcher) testRow(p *partition, variables uint64) {
 	}
 }
 
-// mayTake reports whether an instruction waits for a variable that the row can satisfy.
-func (s *stepper) mayTake(in instruction) bool { return in.op == opTake && s.holds>>in.label&1 != 0 }
-
-// stepByRow is for rules that read no history. All their threads are of one class.
-func (s *stepper) stepByRow(from *state) *step {
-	holds := s.holds & from.wants
-	for i := range from.shortcuts {
-		if from.shortcuts[i].holds == holds {
-			return &from.shortcuts[i].step
-		}
-	}
+// learnStep is for rules that read no history. All their threads are of one class.
+func (s *stepper) learnStep(from *state, holds uint64) *step {
 	s.verdicts = s.verdicts[:0]
 	for _, at := range from.threads {
 		v := refused
-		if s.mayTake(s.automaton.code[at]) {
+		if s.automaton.code[at].mayTake(holds) {
 			v++
 		}
 		s.verdicts = append(s.verdicts, v)
 	}
 	found := s.automaton.step(from, s.verdicts)
-	const fasterThanAMap = 16
-	if len(from.shortcuts) < fasterThanAMap {
-		from.shortcuts = append(from.shortcuts, shortcut{holds, *found})
-	}
+	s.automaton.addShortcut(from, holds, found)
 	return found
 }

@@ -139,6 +139,9 @@ func (m *Matcher) Advance(now int64) {
 	}
 }
 
+// CatchUp implements match.Matcher. No result is put off.
+func (m *Matcher) CatchUp() {}
+
 // End implements match.Matcher.
 func (m *Matcher) End(complete bool) (undecided uint64) {
 	for w := m.windows.first(); w != nil; w = m.windows.first() {

@@ -37,20 +37,14 @@ func (r *past) exchange(in *rule.Intake, env *expr.Env) (bytes int64) {
 		} else {
 			row.Values[recall.Slot] = r.values[from*width+i]
 		}
-		bytes += keep(&r.values[r.next*width+i], recall.Value(env))
+		value := recall.Value(env)
+		bytes += expr.Keep(&r.values[r.next*width+i], &value)
 	}
 	r.seqs[r.next] = row.Seq
 	if r.next++; r.next == in.Depth {
 		r.next = 0
 	}
 	return bytes
-}
-
-// keep stores a clone of v, and returns the bytes gained.
-func keep(place *event.Value, v event.Value) int64 {
-	gained := len(v.Text()) - len(place.Text())
-	expr.Keep(place, v)
-	return int64(gained)
 }
 
 func (r *past) oldest() uint64 {
@@ -76,7 +70,7 @@ func (t *tracker) checkOrder(p *partition) error {
 				return t.disorder(order, *before, *now)
 			}
 		}
-		if gained := keep(before, *now); gained != 0 {
+		if gained := expr.Keep(before, now); gained != 0 {
 			t.charge(p, gained)
 		}
 	}

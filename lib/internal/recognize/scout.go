@@ -1,0 +1,143 @@
+package recognize
+
+import "github.com/cep/cep/lib/event"
+
+// Where conditions are all settled by the window finder, a window is a plain
+// walk through the automaton's states. While a partition's windows are short,
+// it is cheaper to take them one at a time than to give each a run: only the
+// window at the frontier sees each row as it comes, and those that its match
+// skips never see any. The others are put off until it is their turn, or until
+// CatchUp, and their results then bear the points that runs would have given.
+
+const (
+	// A partition that holds more rows gives its windows runs, which share their work.
+	maxScouted = 16
+	// It goes back to scouting when it is down to so many.
+	scoutAgain = 4
+)
+
+// scout is how far one window has come.
+type scout struct {
+	start, next place
+	state       *state // nil before its first row
+	best        finish
+}
+
+// scout decides the windows at the frontier, as far as the rows allow.
+func (m *matcher) scout(p *partition) {
+	for lead := &p.lead; p.frontier < p.end; lead.state = nil {
+		if lead.state == nil {
+			m.setOut(p, lead, p.frontier)
+		}
+		if !m.pursue(p, lead) {
+			return
+		}
+	}
+}
+
+// expireScouted ends the windows whose deadline is now.
+func (m *matcher) expireScouted(p *partition) {
+	for deadline, _ := m.nextDeadline(p); deadline <= m.now; deadline, _ = m.nextDeadline(p) {
+		if p.frontier == p.end {
+			p.at(p.end - 1).open = false
+			return
+		}
+		m.at = event.Point{Time: deadline}
+		m.conclude(p, &p.lead)
+		p.lead.state = nil
+		m.scout(p)
+	}
+}
+
+func (m *matcher) setOut(p *partition, s *scout, start place) {
+	first := m.firstState(p.at(start))
+	s.start, s.next, s.state, s.best = start, start, first, finish{}
+	s.best.improve(first, start)
+}
+
+// pursue gives a window the rows that it has not seen, and reports whether that decided it.
+func (m *matcher) pursue(p *partition, s *scout) (decided bool) {
+	for s.next < p.end {
+		c := p.at(s.next)
+		s.next++
+		s.state = m.scoutStep(s.state, c.Holds).to
+		if s.best.improve(s.state, s.next); s.state.settled {
+			m.at = c.Point()
+			m.conclude(p, s)
+			return true
+		}
+		if s.next-1-s.start == m.patience {
+			m.at = c.Point()
+			m.announce(p.at(s.start))
+		}
+	}
+	return false
+}
+
+func (m *matcher) scoutStep(from *state, holds uint64) *step {
+	if known := from.shortcut(holds); known != nil {
+		return known
+	}
+	m.automaton.tidy()
+	return m.learnStep(from, holds)
+}
+
+// conclude settles a scouted window. Few have a match, so only those go over their rows again, to take a run's notes.
+func (m *matcher) conclude(p *partition, s *scout) {
+	if !s.best.found {
+		m.reportFailure(p, p.at(s.start))
+		return
+	}
+	r, state := &m.retraced, m.firstState(p.at(s.start))
+	r.start, r.best, r.log = s.start, s.best, r.log[:0]
+	for i := s.start; i < s.best.end; i++ {
+		step := m.scoutStep(state, p.at(i).Holds)
+		r.log, state = append(r.log, note{i, step.lineage}), step.to
+	}
+	m.settle(p, r)
+}
+
+// CatchUp implements match.Matcher.
+func (m *matcher) CatchUp() {
+	for _, id := range m.behind {
+		m.slots[id].behind = false
+		p := m.partition(id)
+		if p == nil || !p.scouting {
+			continue
+		}
+		m.bytes -= p.bytes
+		for i := p.frontier + 1; i < p.end; i++ {
+			if p.at(i).open {
+				var s scout
+				m.setOut(p, &s, i)
+				m.pursue(p, &s)
+			}
+		}
+		m.tidy(id, p)
+	}
+	m.behind = m.behind[:0]
+}
+
+// share ends scouting, and gives each open window a run.
+func (m *matcher) share(p *partition) {
+	if !p.scouting {
+		return
+	}
+	for p.scouting = false; p.stepped < p.end; {
+		m.at = p.at(p.stepped).Point()
+		m.step(p)
+		m.announceDue(p)
+	}
+}
+
+// unshare lets go of the runs, for scouting finds all that they knew again.
+func (m *matcher) unshare(p *partition) {
+	for i := p.first; i < p.end; i++ {
+		if c := p.at(i); c.run != nil {
+			m.retire(p, c.run)
+			c.run = nil
+		}
+	}
+	m.releaseRoots(p)
+	p.scouting, p.lead.state, p.stepped, p.unexpired = true, nil, p.first, p.first
+}
