@@ -92,27 +92,21 @@ func (s *Split) route(batch event.Batch, pace *pace) (*protocol.Restart, error) 
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for i, unsent := 0, -1; ; i++ {
-		if s.feed.Unsent() != unsent { // or else the last event went nowhere, and changed nothing
-			if s.makeRoom() && pace.speed == 0 {
-				due = s.clock()
-			}
-			if s.closed || s.err != nil {
-				return nil, wire.ErrStopped
-			}
-			unsent = s.feed.Unsent()
+	for events := batch.Events; ; {
+		if s.makeRoom() && pace.speed == 0 {
+			due = s.clock()
 		}
-		if pace.speed > 0 && i < len(batch.Events) {
-			due = pace.start + pace.offset(batch.Events[i].Time)
-		}
-		if i += s.feed.Skip(batch.Events[i:], due); i == len(batch.Events) {
+		if s.closed || s.err != nil {
+			return nil, wire.ErrStopped
+		} else if len(events) == 0 {
 			break
 		}
-		e := &batch.Events[i]
+		together := events
 		if pace.speed > 0 {
-			due = pace.start + pace.offset(e.Time)
+			together, due = events[:1], pace.start+pace.offset(events[0].Time)
 		}
-		if err := s.feed.Event(e, due); err != nil {
+		n, err := s.feed.Events(together, due)
+		if events = events[n:]; err != nil {
 			return nil, err
 		}
 	}

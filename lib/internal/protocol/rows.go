@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/cep/cep/lib/event"
@@ -28,10 +29,12 @@ func LayoutOf(rules *rule.Set) (layout Layout) {
 	return layout
 }
 
-// fields tracks which fields the rows of the current event have carried.
+// fields tracks which fields the rows of the current event have carried. Most
+// events have one row, so that starts only with the second.
 type fields struct {
 	layout Layout
-	event  uint64   // counts the events
+	first  int      // the rule of the event's first row, or -1 once it has a second
+	event  uint64   // counts the events that have
 	stamps []uint64 // by field: the event that last carried it
 }
 
@@ -42,7 +45,20 @@ func newFields(layout Layout) fields {
 			n = max(n, field+1)
 		}
 	}
-	return fields{layout: layout, stamps: make([]uint64, n)}
+	return fields{layout: layout, stamps: make([]uint64, n), first: -1}
+}
+
+// repeat precedes each of an event's later rows. For the second it returns the fields of the first.
+func (f *fields) repeat() (slots []int) {
+	if f.first < 0 {
+		return nil
+	}
+	slots, f.first = f.layout[f.first], -1
+	f.event++
+	for _, field := range slots {
+		f.carried(field)
+	}
+	return slots
 }
 
 // carried reports whether the current event has carried a field, as it now has.
@@ -61,38 +77,43 @@ type RowWriter struct {
 	rows     []byte
 	count    int
 	previous event.Point
-	fresh    []event.Value
+	fresh    []byte
 }
 
 // NewRowWriter returns a writer with no open frame.
 func NewRowWriter(layout Layout) *RowWriter { return &RowWriter{fields: newFields(layout)} }
 
-// Add appends a use to the open frame. It reports whether the row before is of the same event.
-func (w *RowWriter) Add(u *window.Use, opens bool) (repeat bool) {
-	row := &u.Row
-	if repeat = row.Seq == w.previous.Seq; !repeat {
-		w.event++
-	}
-	values := row.Values
-	if len(w.layout) > 1 {
-		w.fresh = w.fresh[:0]
-		for slot, field := range w.layout[u.Rule] {
-			if !w.carried(field) {
-				w.fresh = append(w.fresh, values[slot])
-			}
-		}
-		values = w.fresh
+// Add appends a use to the open frame, given its values as msgpack. It
+// reports whether the row before is of the same event, and only then reads Row.Values.
+func (w *RowWriter) Add(u *window.Use, values []byte, opens bool) (repeat bool) {
+	row, width := &u.Row, len(w.layout[u.Rule])
+	if repeat = row.Seq == w.previous.Seq; repeat {
+		values, width = w.freshValues(u)
+	} else {
+		w.first = u.Rule
 	}
 	var opener int64
 	if opens {
 		opener = 1
 	}
-	b := pack.AppendRow(w.rows, len(values),
+	b := pack.AppendRow(w.rows, width,
 		int64(row.Seq-w.previous.Seq), row.Time-w.previous.Time, int64(u.Rule), int64(u.Partition), opener, int64(row.Holds))
-	w.rows = event.Append(b, values...)
-	w.previous = event.Point{Time: row.Time, Seq: row.Seq}
+	w.rows = append(b, values...)
+	w.previous = row.Point()
 	w.count++
 	return repeat
+}
+
+func (w *RowWriter) freshValues(u *window.Use) (values []byte, width int) {
+	w.repeat()
+	w.fresh = w.fresh[:0]
+	for slot, field := range w.layout[u.Rule] {
+		if !w.carried(field) {
+			w.fresh = event.Append(w.fresh, u.Row.Values[slot])
+			width++
+		}
+	}
+	return w.fresh, width
 }
 
 // Size returns the bytes of the open frame.
@@ -136,7 +157,6 @@ func (r *RowReader) Open(body string) {
 	r.cursor = pack.Cursor{Rest: body}
 	r.count = r.cursor.Array()
 	r.Use.Row.Seq, r.Use.Row.Time = 0, 0
-	r.event++
 }
 
 // Next reads a row. When it returns false, check Err.
@@ -156,41 +176,42 @@ func (r *RowReader) Next() bool {
 		c.Fail(fmt.Errorf("a row is for rule %d, of %d", rule, len(r.layout)))
 		return false
 	}
-	if r.Repeat = step == 0; !r.Repeat {
-		r.event++
-	}
-	u.Row.Values = r.slots[:len(r.layout[rule])]
-	read := len(u.Row.Values)
-	if len(r.layout) == 1 {
-		r.decode(u.Row.Values)
-	} else {
-		read = r.decodeFresh(r.layout[rule])
-	}
-	if read != width {
-		c.Fail(fmt.Errorf("the row of event %d has %d values, and its rule needs %d", u.Row.Seq, width, read))
-	}
-	return c.Err == nil
-}
-
-func (r *RowReader) decode(values []event.Value) {
+	slots := r.layout[rule]
+	u.Row.Values = r.slots[:len(slots)]
+	read := len(slots)
 	var err error
-	if r.cursor.Rest, err = event.Decode(values, r.cursor.Rest); err != nil {
-		r.cursor.Fail(err)
+	if r.Repeat = step == 0; r.Repeat {
+		read, err = r.decodeFresh(slots)
+	} else {
+		r.first = u.Rule
+		c.Rest, err = event.Decode(u.Row.Values, c.Rest)
 	}
+	if err == nil && read == width {
+		return true
+	}
+	c.Fail(cmp.Or(err, fmt.Errorf("the row of event %d has %d values, and its rule needs %d", u.Row.Seq, width, read)))
+	return false
 }
 
-func (r *RowReader) decodeFresh(slots []int) (read int) {
+func (r *RowReader) decodeFresh(slots []int) (read int, err error) {
+	for slot, field := range r.repeat() {
+		if field >= 0 {
+			r.shared[field] = r.slots[slot]
+		}
+	}
 	for slot, field := range slots {
 		if r.carried(field) {
 			r.slots[slot] = r.shared[field]
 			continue
 		}
-		r.decode(r.slots[slot : slot+1])
+		if r.cursor.Rest, err = event.Decode(r.slots[slot:slot+1], r.cursor.Rest); err != nil {
+			return read, err
+		}
 		if read++; field >= 0 {
 			r.shared[field] = r.slots[slot]
 		}
 	}
-	return read
+	return read, nil
 }
 
 // Err returns what was wrong with the frame, once Next has returned false.

@@ -2,7 +2,7 @@ package schedule
 
 // batch gives each instance in turn a fixed number of windows.
 type batch struct {
-	Passive
+	placer
 	board         *Board
 	size          int
 	current, left int

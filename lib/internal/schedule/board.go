@@ -17,6 +17,7 @@ type Board struct {
 	Speed     float64 // of a paced source: stream time over clock time. Else 0, and an event is due when it is read
 	Saved     bool    // the input is unpaced and all at hand, so holding it back delays nothing
 	Open      int     // windows
+	Rows      uint64  // of all partitions so far, with the one that is being routed
 }
 
 // Rule is what scheduling needs to know of a rule.
@@ -71,7 +72,7 @@ type Window struct {
 	Covers uint64
 
 	// The splitter's record of the assignment to Instance.
-	Last   uint64 // the latest opener that has joined, or its own; 0 once it has closed
+	Last   event.Point // the latest opener that has joined, or its own; zero once it has closed
 	Joined int
 	After  event.Point // that instance reports the results after this point
 	Item   uint64      // it has the window once it has done so many items of its lane

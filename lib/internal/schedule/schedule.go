@@ -38,6 +38,9 @@ type Scheduler interface {
 	// queue. A copy's latency is now less its Due. One-way lanes never report.
 	Done(instance int, copies []Copy, now time.Duration)
 
+	// Measured reports what one copy has cost an instance. Done will say so too.
+	Measured(instance int, cost time.Duration)
+
 	// Saturated asks the splitter to read no further until the next Done. It
 	// is heeded only for unpaced input, and while some queue is not empty.
 	Saturated() bool
@@ -105,4 +108,16 @@ func (Passive) Moved(*Window, int)                     {}
 func (Passive) Closed(*Window, Closing, time.Duration) {}
 func (Passive) Sent(int, *Copy)                        {}
 func (Passive) Done(int, []Copy, time.Duration)        {}
+func (Passive) Measured(int, time.Duration)            {}
 func (Passive) Saturated() bool                        { return false }
+
+// placer is Passive for a policy that can do without Arrived, Sent and Done, and is only saturated by a Place.
+type placer struct{ Passive }
+
+func (placer) placesOnly() {}
+
+// FollowsCopies reports whether a scheduler needs those three calls, which cost a splitter as much as the routing.
+func FollowsCopies(s Scheduler) bool {
+	_, placesOnly := s.(interface{ placesOnly() })
+	return !placesOnly
+}

@@ -9,13 +9,12 @@ import (
 // that are several windows long, so that few events are sent twice. A partition
 // stays where it is for as long as its instance keeps up.
 type throughput struct {
-	Passive
+	placer
 	board  *Board
-	rows   uint64     // arrivals so far
 	costs  []meanCost // by instance
 	cursor int
 
-	nextShift uint64 // the value of rows before which no light partition leaves its instance
+	nextShift uint64 // the board's Rows before which no light partition leaves its instance
 
 	// Reading pauses while this instance has more than so many copies queued.
 	waitFor, waitAbove int
@@ -55,11 +54,6 @@ func newThroughput(b *Board) Scheduler {
 	return &throughput{board: b, costs: slices.Repeat([]meanCost{{firstCost, 1}}, len(b.Instances)), waitFor: -1}
 }
 
-func (s *throughput) Arrived(*Arrival) []Move {
-	s.rows++
-	return nil
-}
-
 func (s *throughput) Place(w *Window) int {
 	p := w.Partition
 	batch, _ := p.Memo.(*stay)
@@ -78,7 +72,7 @@ func (s *throughput) Place(w *Window) int {
 }
 
 func (s *throughput) begin(p *Partition, batch *stay, instance int) {
-	*batch = stay{instance: instance, start: p.Rows, all: s.rows, check: p.Rows + 1}
+	*batch = stay{instance: instance, start: p.Rows, all: s.board.Rows, check: p.Rows + 1}
 }
 
 // review ends a batch that is long enough, if another instance would get more done.
@@ -88,7 +82,7 @@ func (s *throughput) review(p *Partition, batch *stay) {
 		span = 1 // its windows stay on the board while they queue, so their length there says nothing
 	}
 	batch.check = p.Rows + 1 + uint64(max(span, rows/4)/16)
-	share := rows / float64(s.rows-batch.all)
+	share := rows / float64(s.board.Rows-batch.all)
 	heavy := share*float64(len(s.board.Instances)) >= 0.5
 	switch {
 	case !s.board.TwoWay:
@@ -100,10 +94,10 @@ func (s *throughput) review(p *Partition, batch *stay) {
 		next := s.idlest(p, batch.instance)
 		s.waitFor, s.waitAbove = next, int(rows)
 		s.begin(p, batch, next)
-	case rows >= lightBatch*span && s.rows >= s.nextShift:
+	case rows >= lightBatch*span && s.board.Rows >= s.nextShift:
 		// One at a time, or all would rush to the same idle instance.
 		if next := s.idlest(p, -1); s.backlog(next) < s.backlog(batch.instance)/4 {
-			s.nextShift = s.rows + uint64(span/share)
+			s.nextShift = s.board.Rows + uint64(span/share)
 			s.begin(p, batch, next)
 		}
 	}
@@ -138,14 +132,10 @@ func (s *throughput) idlest(p *Partition, except int) int {
 	return best
 }
 
-func (s *throughput) Done(instance int, copies []Copy, _ time.Duration) {
+func (s *throughput) Measured(instance int, cost time.Duration) {
 	mean := &s.costs[instance]
-	for i := range copies {
-		if cost := copies[i].Cost; cost > 0 {
-			mean.samples = min(mean.samples+1, costMemory)
-			mean.seconds += (seconds(cost) - mean.seconds) / mean.samples
-		}
-	}
+	mean.samples = min(mean.samples+1, costMemory)
+	mean.seconds += (seconds(cost) - mean.seconds) / mean.samples
 }
 
 // Saturated holds input back while even the idlest instance has a batch

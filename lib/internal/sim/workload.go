@@ -129,7 +129,7 @@ func FromEvents(source Events) (*Workload, error) {
 				return nil, err
 			}
 			for j := range uses {
-				if !rows.Add(&uses[j], uses[j].Opens) {
+				if !rows.Add(&uses[j], event.Append(nil, uses[j].Row.Values...), uses[j].Opens) {
 					used++
 				}
 				w.add(events[i].Point(), &uses[j])

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/match"
 	"github.com/cep/cep/lib/internal/queue"
 	"github.com/cep/cep/lib/internal/schedule"
 )
@@ -17,6 +17,9 @@ type deadlines struct {
 	next    int64 // no deadline is earlier
 	rules   []ruleWindows
 	waiting queue.Heap[*ruleWindows]
+
+	// extended has the windows that have passed their own deadline, and stay for those that joined them.
+	extended queue.Heap[entry]
 }
 
 type ruleWindows struct {
@@ -26,13 +29,18 @@ type ruleWindows struct {
 }
 
 type entry struct {
-	window   *schedule.Window
-	opener   uint64
-	deadline int64
+	window    *schedule.Window
+	partition *schedule.Partition
+	opener    uint64
+	deadline  int64
 }
 
-// stale reports whether a later window has joined, or the window has closed and may be reused.
-func (e entry) stale() bool { return e.window.Last != e.opener }
+// stale reports whether the window has closed. It may since have been reused.
+func (e entry) stale() bool {
+	return e.window.Last.Seq == 0 || e.window.Opener.Seq != e.opener || e.window.Partition != e.partition
+}
+
+func (e entry) Before(other entry) bool { return e.deadline < other.deadline }
 
 const never = math.MaxInt64
 
@@ -44,13 +52,17 @@ func newDeadlines(rules []schedule.Rule) deadlines {
 	return d
 }
 
-func (d *deadlines) add(w *schedule.Window, opener event.Point) {
-	r := &d.rules[w.Partition.Rule]
-	deadline := opener.Time + r.within
-	if deadline <= opener.Time {
-		deadline = never // there is none, or it is past the end of time
+// of returns the deadline of the latest window that w stands for.
+func (d *deadlines) of(w *schedule.Window) int64 {
+	if within := d.rules[w.Partition.Rule].within; within > 0 {
+		return match.Later(w.Last.Time, within)
 	}
-	r.Push(entry{w, opener.Seq, deadline})
+	return never
+}
+
+func (d *deadlines) add(w *schedule.Window) {
+	r, deadline := &d.rules[w.Partition.Rule], d.of(w)
+	r.Push(entry{w, w.Partition, w.Opener.Seq, deadline})
 	switch {
 	case r.Len() == 1:
 		d.waiting.Push(r)
@@ -64,23 +76,43 @@ func (d *deadlines) add(w *schedule.Window, opener event.Point) {
 
 // pop returns a window whose deadline is up to t, earliest first, or nil.
 func (d *deadlines) pop(t int64) (*schedule.Window, int64) {
-	for len(d.waiting) > 0 {
-		r := d.waiting[0]
-		e := *r.Front()
-		if d.next = e.deadline; e.deadline > t || e.deadline == never {
+	for {
+		e, due := d.take(t)
+		if !due {
 			return nil, 0
+		} else if e.stale() {
+			continue
 		}
-		if r.Drop(1); r.Len() == 0 {
-			d.waiting.Pop()
-		} else {
-			d.waiting.Sink(0)
+		passed := e.deadline
+		if e.deadline = d.of(e.window); e.deadline == passed {
+			return e.window, passed
 		}
-		if !e.stale() {
-			return e.window, e.deadline
-		}
+		d.extended.Push(e)
 	}
-	d.next = never
-	return nil, 0
+}
+
+// take removes the earliest entry, if it is due by t.
+func (d *deadlines) take(t int64) (e entry, due bool) {
+	own, extended := int64(never), int64(never)
+	if len(d.waiting) > 0 {
+		own = d.waiting[0].Front().deadline
+	}
+	if len(d.extended) > 0 {
+		extended = d.extended[0].deadline
+	}
+	if d.next = min(own, extended); d.next > t || d.next == never {
+		return e, false
+	} else if extended < own {
+		return d.extended.Pop(), true
+	}
+	r := d.waiting[0]
+	e = *r.Front()
+	if r.Drop(1); r.Len() == 0 {
+		d.waiting.Pop()
+	} else {
+		d.waiting.Sink(0)
+	}
+	return e, true
 }
 
 // find returns the rule's open window with that opener, or nil.

@@ -37,7 +37,7 @@ func (s *Splitter) Lost(instance int, now time.Duration) (hadWork bool) {
 		}
 	}
 	s.cut(l)
-	s.dequeue(l, l.queue.Items(), math.MaxUint64)
+	s.dequeue(l, l.rows, l.queue.Items())
 	l.link = newLink(s.layout)
 	s.board.Instances[instance].Down = true
 	s.down++

@@ -1,13 +1,10 @@
 package splitter
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/expr"
-	"github.com/cep/cep/lib/internal/frame"
 	"github.com/cep/cep/lib/internal/protocol"
 	"github.com/cep/cep/lib/internal/rule"
 	"github.com/cep/cep/lib/internal/schedule"
@@ -45,40 +42,34 @@ func NewFeed(s *Splitter, finder *window.Finder, openFrom uint64) *Feed {
 	return &Feed{Splitter: s, finder: finder, openFrom: openFrom}
 }
 
-// Skip passes over the leading events that no rule can use, faster than Event would, and returns how many.
-func (f *Feed) Skip(events []event.Event, now time.Duration) int {
-	n := f.finder.Skip(events)
-	if n > 0 {
-		last := &events[n-1]
-		f.events, f.lastTime = f.events+uint64(n), last.Time
-		f.Advance(last.Point(), now)
-	}
-	return n
-}
+// stretchBytes is how far a lane's backlog can pass its bound unseen.
+const stretchBytes = 4 << 10
 
-// maxRowBytes leaves room in a frame for the rows before.
-const maxRowBytes = frame.MaxSize - 1<<20
-
-// Event routes the next event.
-func (f *Feed) Event(e *event.Event, due time.Duration) error {
-	uses, err := f.finder.Offer(e)
-	if err != nil {
-		return err
-	}
-	for i := range uses {
-		// No operator could read it, which would pass for their failing one by one.
-		if size := expr.Size(uses[i].Row.Values); size > maxRowBytes {
-			return fmt.Errorf("event %d: rule %s reads and derives %d bytes of it, over the limit of %d MiB",
-				e.Seq, f.board.Rules[uses[i].Rule].Name, size, maxRowBytes>>20)
+// Events routes some of the leading events, which are due together, and returns
+// how many. It stops wherever the caller must look at Full or Unsent again.
+func (f *Feed) Events(events []event.Event, due time.Duration) (n int, err error) {
+	for f.pauseAt = f.unsent + stretchBytes; n < len(events) && f.unsent < f.pauseAt; n++ {
+		if skipped := f.finder.Skip(events[n:]); skipped > 0 {
+			f.events, n = f.events+uint64(skipped), n+skipped
+			if f.Advance(events[n-1].Point(), due); n == len(events) {
+				break
+			}
+		}
+		e := &events[n]
+		uses, err := f.finder.Offer(e)
+		if err == nil {
+			err = f.Route(e.Point(), due, uses)
+		}
+		if err != nil {
+			return n, err
 		}
 	}
-	f.lastTime = e.Time
-	if err := f.Route(e.Point(), due, uses); err != nil || f.events < f.weighAt {
-		return err
+	if f.lastTime = events[n-1].Time; f.events < f.weighAt {
+		return n, nil
 	}
 	f.weighAt = f.events + 1024
 	f.elsewhere, f.elsewhereRule = f.finder.Memory()
-	return f.checkMemory()
+	return n, f.checkMemory()
 }
 
 // Mark takes a mark of the source. It returns a later place to start again, if there now is one.

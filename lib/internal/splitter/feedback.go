@@ -15,24 +15,29 @@ func (s *Splitter) Feedback(instance int, p *protocol.Progress, now time.Duratio
 		return fmt.Errorf("it claims to have done %d rows and %d notes, of %d and %d", p.Rows, p.Notes, l.rows, l.notes)
 	}
 	s.observe(now)
-	done := l.queue.Items()[:p.Rows-l.progress.Rows]
+	rows := int(p.Rows - l.progress.Rows)
+	copies := l.queue.Items()[:min(rows, l.queue.Len())]
 	for _, sample := range p.Samples {
-		if i := sample.Row - l.progress.Rows; i < uint64(len(done)) {
-			done[i].Cost = max(sample.Cost, 1)
+		i, cost := sample.Row-l.progress.Rows, max(sample.Cost, 1)
+		if i < uint64(rows) {
+			s.scheduler.Measured(instance, cost)
+		}
+		if i < uint64(len(copies)) {
+			copies[i].Cost = cost
 		}
 	}
-	s.limitAhead(len(done), p.Busy-l.progress.Busy)
+	s.limitAhead(rows, p.Busy-l.progress.Busy)
 	l.busy += p.Busy - l.progress.Busy
+	s.measure(l, p.Rows, now)
+	s.dequeue(l, p.Rows, copies)
 	l.progress = protocol.Progress{Rows: p.Rows, Notes: p.Notes, Busy: p.Busy}
 	l.through = later(l.through, p.Through)
 	s.counts.Add(p.Counts)
 
-	s.measure(done, now)
-	s.dequeue(l, done, p.Rows)
-	if len(done) > 0 {
-		s.scheduler.Done(instance, done, now)
+	if len(copies) > 0 {
+		s.scheduler.Done(instance, copies, now)
 	}
-	l.queue.Drop(len(done))
+	l.queue.Drop(len(copies))
 	for h := l.holds.Front(); h != nil && h.item <= l.done(); h = l.holds.Front() {
 		l.holds.Drop(1)
 	}
@@ -43,15 +48,15 @@ func (s *Splitter) Feedback(instance int, p *protocol.Progress, now time.Duratio
 	return nil
 }
 
-// dequeue takes copies, and the frames up to so many rows, out of the accounts.
-func (s *Splitter) dequeue(l *lane, copies []schedule.Copy, rows uint64) {
-	instance := &s.board.Instances[l.index]
+// dequeue takes a lane's rows up to so many out of the accounts. copies are those rows, if the scheduler follows them.
+func (s *Splitter) dequeue(l *lane, rows uint64, copies []schedule.Copy) {
+	instance, n := &s.board.Instances[l.index], int(rows-l.progress.Rows)
 	for i := range copies {
 		instance.Backlog -= copies[i].Estimate
 	}
-	instance.Queued -= len(copies)
-	s.queued -= len(copies)
-	s.ahead -= copyBytes * int64(len(copies))
+	instance.Queued -= n
+	s.queued -= n
+	s.ahead -= copyBytes * int64(n)
 	for f := l.sizes.Front(); f != nil && f.rows <= rows; f = l.sizes.Front() {
 		s.ahead -= f.size
 		l.sizes.Drop(1)
@@ -64,7 +69,7 @@ func (s *Splitter) end(l *lane, e protocol.Ended, now time.Duration) {
 		return
 	}
 	p := s.partitions[e.Rule][e.Partition]
-	for w := p.Oldest; w != nil && w.Last < e.Oldest && !l.through.Before(w.Opener); {
+	for w := p.Oldest; w != nil && w.Last.Seq < e.Oldest && !l.through.Before(w.Opener); {
 		next := w.Newer
 		if w.Instance == l.index && w.Item <= l.done() {
 			s.remove(w, schedule.ByOperator, now)

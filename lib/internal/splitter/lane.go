@@ -1,6 +1,7 @@
 package splitter
 
 import (
+	"math"
 	"time"
 	"unsafe"
 
@@ -34,7 +35,9 @@ type link struct {
 
 	rows, notes uint64 // sent
 	progress    protocol.Progress
-	queue       queue.Queue[schedule.Copy] // sent, and not yet done
+	queue       queue.Queue[schedule.Copy] // sent, and not yet done, if the scheduler follows them
+	dues        queue.Queue[dueFrom]
+	due         time.Duration // of the last of those
 	sizes       queue.Queue[sentFrame]
 	holds       queue.Queue[hold]
 
@@ -49,6 +52,12 @@ type sentFrame struct {
 	size int64
 }
 
+// dueFrom starts a stretch of rows that were due together, with the lane's totals before it.
+type dueFrom struct {
+	due          time.Duration
+	rows, copies uint64
+}
+
 // hold keeps a lane's mark back until it has done a replay.
 type hold struct {
 	after event.Point
@@ -56,7 +65,7 @@ type hold struct {
 }
 
 func newLink(layout protocol.Layout) link {
-	return link{writer: protocol.NewRowWriter(layout), told: match.AtStart, owed: match.AtStart, through: match.AtStart}
+	return link{writer: protocol.NewRowWriter(layout), due: math.MinInt64, told: match.AtStart, owed: match.AtStart, through: match.AtStart}
 }
 
 func (l *link) sent() uint64       { return l.rows + l.notes }
@@ -88,34 +97,39 @@ func (s *Splitter) LaneThrough(instance int) event.Point {
 	return through
 }
 
-// send puts a row on a lane. The caller has added c to its queue, with the parts that u lacks.
-func (s *Splitter) send(l *lane, u *window.Use, c *schedule.Copy) {
-	at := event.Point{Time: u.Row.Time, Seq: u.Row.Seq}
-	if l.writer.Size() >= frameBytes && (c.Replay || at != l.told) {
+// send puts a row on a lane, and reports whether the row before it there is of the same event.
+func (s *Splitter) send(l *lane, u *window.Use, values []byte, opens bool, due time.Duration) (repeat bool) {
+	if l.writer.Size() >= frameBytes && u.Row.Seq != l.told.Seq {
 		s.cut(l)
 	}
 	size := l.writer.Size()
-	c.Repeat = l.writer.Add(u, c.Opens)
-	s.unsent += l.writer.Size() - size
-	l.rows++
-	if !c.Replay {
-		l.told = at
+	repeat = l.writer.Add(u, values, opens)
+	size = l.writer.Size() - size
+	if s.unsent += size; s.board.TwoWay {
+		if due != l.due {
+			l.dues.Push(dueFrom{due, l.rows, l.copies})
+			l.due = due
+		}
+		s.board.Instances[l.index].Queued++
+		s.queued++
+		s.ahead += copyBytes + int64(size)
 	}
-	if !c.Repeat {
+	l.told = u.Row.Point()
+	if l.rows++; !repeat {
 		l.copies++
 		s.copies++
 	}
-	c.At, c.Type, c.Rule, c.Partition = at, u.Row.Holds, int32(u.Rule), u.Partition
-	s.scheduler.Sent(l.index, c)
-	if !s.board.TwoWay {
+	return repeat
+}
+
+// sent tells the scheduler of a row. The caller has added c to the lane's queue, with the parts that u lacks.
+func (s *Splitter) sent(l *lane, u *window.Use, c *schedule.Copy) {
+	c.At, c.Type, c.Rule, c.Partition = u.Row.Point(), u.Row.Holds, int32(u.Rule), u.Partition
+	if s.scheduler.Sent(l.index, c); s.board.TwoWay {
+		s.board.Instances[l.index].Backlog += c.Estimate
+	} else {
 		l.queue.Drop(1)
-		return
 	}
-	instance := &s.board.Instances[l.index]
-	instance.Queued++
-	instance.Backlog += c.Estimate
-	s.queued++
-	s.ahead += copyBytes + int64(l.writer.Size()-size)
 }
 
 func (s *Splitter) cut(l *lane) {

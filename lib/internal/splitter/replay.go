@@ -22,7 +22,7 @@ func (s *Splitter) move(moves []schedule.Move) {
 		}
 		var left, arrived []assignment
 		for _, w := range m.Windows {
-			if w.Instance == m.To || w.Last == 0 || w.Covers > 0 {
+			if w.Instance == m.To || w.Last.Seq == 0 || w.Covers > 0 {
 				continue
 			}
 			old := s.assignment(w, s.at)
@@ -135,11 +135,10 @@ func (s *Splitter) resend(l *lane, group []assignment, until event.Point) {
 	}
 	slices.SortFunc(rows, func(a, b resent) int { return cmp.Compare(a.row.seq(), b.row.seq()) })
 
-	use := window.Use{Rule: rule}
-	use.Row.Values = make([]event.Value, len(s.layout[rule]))
+	use, told := window.Use{Rule: rule}, l.told
 	windows := map[uint32]int32{}
 	for _, r := range rows {
-		r.row.decode(&use.Row)
+		r.row.readHead(&use.Row)
 		if use.Partition = r.partition; r.opens {
 			windows[r.partition]++
 		}
@@ -150,10 +149,13 @@ func (s *Splitter) resend(l *lane, group []assignment, until event.Point) {
 		} else if openersOnly {
 			use.Row.Holds &= 1 // the windows before it have had it already, so it need only open its own
 		}
-		c := l.queue.Add()
-		c.Due, c.Windows, c.Opens, c.Replay = due, windows[r.partition], r.opens, true
-		s.send(l, &use, c)
+		if s.send(l, &use, r.row.values(), r.opens, due); s.followed {
+			c := l.queue.Add()
+			c.Due, c.Windows, c.Opens, c.Replay = due, windows[r.partition], r.opens, true
+			s.sent(l, &use, c)
+		}
 	}
+	l.told = told
 }
 
 // groups sorts assignments, and ranges over the runs that compare as equal.

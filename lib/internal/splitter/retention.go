@@ -24,12 +24,14 @@ type retention struct {
 	limit          int64
 	retained       int64 // bytes
 	sweepAt        int64
+	unweighed      int // about the bytes that may have been added since the last look at the limit
 	partitionCount int
 	elsewhere      int64 // what the Finder holds
 	elsewhereRule  int   // for which rule it holds most
 
 	log         queue.Queue[block]
 	spareBlocks [][]byte
+	scratch     []byte // in place of the log, if nothing is kept
 }
 
 type block struct {
@@ -56,12 +58,19 @@ func (r retainedRow) seq() uint64        { return order.Uint64(r) }
 func (r retainedRow) opens() bool        { return r[44] != 0 }
 func (r retainedRow) due() time.Duration { return time.Duration(order.Uint64(r[24:])) }
 
-func (r retainedRow) decode(row *expr.Row) {
+func (r retainedRow) values() []byte { return r[retainedHead:] }
+
+func (r retainedRow) readHead(row *expr.Row) {
 	row.Seq, row.Time, row.Holds = r.seq(), int64(order.Uint64(r[8:])), order.Uint64(r[16:])
-	event.Decode(row.Values, string(r[retainedHead:])) // it cannot fail on what retain wrote
 }
 
-func (s *Splitter) retain(u *window.Use, due time.Duration) {
+// encode returns a row's values as msgpack, good until the next call. It retains the row, if any are kept.
+func (s *Splitter) encode(u *window.Use, due time.Duration) (values []byte) {
+	if !s.keep {
+		s.scratch = event.Append(s.scratch[:0], u.Row.Values...)
+		s.unweighed += int(windowBytes)
+		return s.scratch
+	}
 	blocks := s.log.Items()
 	if len(blocks) == 0 || len(blocks[len(blocks)-1].rows) >= blockBytes {
 		next := s.log.Add()
@@ -73,19 +82,21 @@ func (s *Splitter) retain(u *window.Use, due time.Duration) {
 	tail := &blocks[len(blocks)-1]
 	start := len(tail.rows)
 	b := event.Append(slices.Grow(tail.rows, retainedHead)[:start+retainedHead], u.Row.Values...)
-	head := b[start : start+retainedHead]
-	order.PutUint64(head, u.Row.Seq)
+	head, values := (*[retainedHead]byte)(b[start:]), b[start+retainedHead:]
+	order.PutUint64(head[:], u.Row.Seq)
 	order.PutUint64(head[8:], uint64(u.Row.Time))
 	order.PutUint64(head[16:], u.Row.Holds)
 	order.PutUint64(head[24:], uint64(due))
 	order.PutUint32(head[32:], uint32(u.Rule))
 	order.PutUint32(head[36:], u.Partition)
-	order.PutUint32(head[40:], uint32(len(b)-start-retainedHead))
+	order.PutUint32(head[40:], uint32(len(values)))
 	if head[44] = 0; u.Opens {
 		head[44] = 1
 	}
 	tail.rows, tail.last = b, u.Row.Seq
 	s.retained += int64(len(b) - start)
+	s.unweighed += int(windowBytes) + len(values)
+	return values
 }
 
 // deal empties the log but for its last blocks. It moves the rows from each partition's needed on to that partition.
@@ -121,7 +132,11 @@ func (s *Splitter) Memory() int64 {
 	return s.retained + s.elsewhere + int64(s.Open())*windowBytes + int64(s.partitionCount)*partitionBytes
 }
 
+// weighEvery is the bytes by which memory can pass its limit unseen.
+const weighEvery = 4 << 10
+
 func (s *Splitter) checkMemory() error {
+	s.unweighed = 0
 	if s.retained > s.sweepAt || s.Memory() > s.limit {
 		if s.sweep(); s.Memory() > s.limit {
 			return s.outgrown()

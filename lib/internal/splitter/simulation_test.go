@@ -183,11 +183,13 @@ func (s *simulation) split() {
 	case s.next == len(events):
 		s.feed.Finish(s.input.Complete, s.now)
 	default:
-		skipped := s.feed.Skip(events[s.next:], s.now)
-		if s.next += skipped; skipped == 0 {
-			check(s.feed.Event(&events[s.next], s.now))
-			s.next++
+		together := events[s.next:]
+		if !s.chance(4) {
+			together = together[:1]
 		}
+		n, err := s.feed.Events(together, s.now)
+		check(err)
+		s.next += n
 		if s.chance(2) {
 			s.mark()
 		}

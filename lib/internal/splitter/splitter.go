@@ -4,10 +4,12 @@
 package splitter
 
 import (
+	"fmt"
 	"math"
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/frame"
 	"github.com/cep/cep/lib/internal/match"
 	"github.com/cep/cep/lib/internal/protocol"
 	"github.com/cep/cep/lib/internal/queue"
@@ -37,6 +39,7 @@ type Config struct {
 type Splitter struct {
 	board     *schedule.Board
 	scheduler schedule.Scheduler
+	followed  bool // the scheduler hears of each arrival and copy
 	layout    protocol.Layout
 	compress  func([]byte) []byte
 	cover     bool
@@ -52,6 +55,7 @@ type Splitter struct {
 	finished *protocol.Finish
 	now      time.Duration // the latest that the caller gave
 	unsent   int           // bytes, in all lanes
+	pauseAt  int           // the value of unsent from which the caller should look at Full again
 	ahead    int64         // the memory of all that is sent and not yet done
 
 	aheadLimit int64
@@ -70,6 +74,7 @@ type Splitter struct {
 func New(c Config) *Splitter {
 	s := &Splitter{
 		board: c.Board, scheduler: c.Scheduler, layout: c.Layout, compress: c.Compress, cover: c.Cover,
+		followed:   schedule.FollowsCopies(c.Scheduler),
 		partitions: make([][]*partition, len(c.Board.Rules)),
 		deadlines:  newDeadlines(c.Board.Rules),
 		at:         match.AtStart,
@@ -90,7 +95,7 @@ func New(c Config) *Splitter {
 }
 
 // Route takes the next event, with its uses by rule, if it has any. Some
-// instance must be up. The only error is that retention has outgrown its bound.
+// instance must be up. The errors are a row or a retention that is too large.
 func (s *Splitter) Route(at event.Point, due time.Duration, uses []window.Use) error {
 	s.events++
 	if at.Time >= s.deadlines.next {
@@ -101,55 +106,78 @@ func (s *Splitter) Route(at event.Point, due time.Duration, uses []window.Use) e
 		return nil
 	}
 	s.observe(due)
-	// Moves replay what came before this event, so all come before any of its rows.
+	if s.followed {
+		s.arrive(due, uses)
+	}
+	copies := s.copies
+	for i := range uses {
+		if err := s.route(&uses[i], due); err != nil {
+			return err
+		}
+	}
+	if s.copies > copies {
+		s.routed++
+	}
+	if s.at = at; s.unweighed < weighEvery {
+		return nil
+	}
+	return s.checkMemory()
+}
+
+// arrive tells the scheduler of an event. Moves replay what came before it, so all come before any of its rows.
+func (s *Splitter) arrive(due time.Duration, uses []window.Use) {
 	for i := range uses {
 		u := &uses[i]
 		if p := s.partition(u.Rule, u.Partition); u.Opens || p.Oldest != nil {
 			a := &s.arrival
-			a.At, a.Due, a.Partition, a.Type, a.Opens = at, due, &p.Partition, u.Row.Holds, u.Opens
+			a.At, a.Due, a.Partition, a.Type, a.Opens = u.Row.Point(), due, &p.Partition, u.Row.Holds, u.Opens
 			if moves := s.scheduler.Arrived(a); len(moves) > 0 && s.keep {
 				s.move(moves)
 			}
 		}
 	}
-	copies := s.copies
-	for i := range uses {
-		s.route(&uses[i], at, due)
-	}
-	if s.copies > copies {
-		s.routed++
-	}
-	s.at = at
-	return s.checkMemory()
+	s.pauseAt = 0
 }
 
-func (s *Splitter) route(u *window.Use, at event.Point, due time.Duration) {
-	p := s.partitions[u.Rule][u.Partition]
+// maxRowBytes leaves room in a frame for the rows before.
+const maxRowBytes = frame.MaxSize - 1<<20
+
+func (s *Splitter) route(u *window.Use, due time.Duration) error {
+	p := s.partition(u.Rule, u.Partition)
+	if !u.Opens && p.Oldest == nil {
+		return nil
+	}
+	values := s.encode(u, due)
+	if len(values) > maxRowBytes { // no operator could read it, which would pass for their failing one by one
+		return fmt.Errorf("event %d: rule %s reads and derives %d bytes of it, over the limit of %d MiB",
+			u.Row.Seq, s.board.Rules[u.Rule].Name, len(values), maxRowBytes>>20)
+	}
+	s.board.Rows++
 	var opened *schedule.Window
 	if u.Opens {
-		opened = s.open(p, at, due)
-	} else if p.Oldest == nil {
-		return
+		opened = s.open(p, u.Row.Point(), due)
 	}
 	for i := range p.Holders {
 		h := &p.Holders[i]
-		l := s.lanes[h.Instance]
-		c := l.queue.Add()
-		c.Due, c.Windows, c.Positions, c.Opens = due, int32(h.Windows), p.Positions(h), opened != nil && opened.Instance == h.Instance
-		s.send(l, u, c)
+		l, opens := s.lanes[h.Instance], opened != nil && opened.Instance == h.Instance
+		if repeat := s.send(l, u, values, opens, due); s.followed {
+			c := l.queue.Add()
+			c.Due, c.Windows, c.Positions, c.Opens, c.Repeat = due, int32(h.Windows), p.Positions(h), opens, repeat
+			s.sent(l, u, c)
+		}
 	}
 	p.Rows++
-	if s.keep {
-		s.retain(u, due)
-	}
 	if opened != nil {
-		s.settle(opened, at, due)
+		if opened.Item = s.lanes[opened.Instance].sent(); opened.Joined == 0 {
+			s.settle(opened, due)
+		}
 	}
 	for _, opener := range u.Closes {
 		if w := s.deadlines.find(u.Rule, opener); w != nil {
-			s.close(w, at, schedule.ByEvent, due)
+			s.close(w, u.Row.Point(), schedule.ByEvent, due)
 		}
 	}
+	return nil
 }
 
 // Advance takes a mark of the source.

@@ -6,7 +6,6 @@ import (
 	"github.com/HdrHistogram/hdrhistogram-go"
 
 	"github.com/cep/cep/lib/internal/protocol"
-	"github.com/cep/cep/lib/internal/schedule"
 )
 
 // Stats is what --stats writes. A figure that needs feedback is null on one-way lanes.
@@ -58,20 +57,31 @@ func (s *Splitter) observe(now time.Duration) {
 	s.now = max(s.now, now)
 }
 
-// measure records latencies. The events of a batch are due together, so they are recorded together.
-func (t *tally) measure(done []schedule.Copy, now time.Duration) {
-	for i := 0; i < len(done); {
-		due, n := done[i].Due, int64(0)
-		for ; i < len(done) && done[i].Due == due; i++ {
-			if !done[i].Repeat {
-				n++
-			}
+// measure records the latencies of a lane's copies, up to so many rows.
+func (t *tally) measure(l *lane, rows uint64, now time.Duration) {
+	for l.dues.Len() > 0 {
+		from, end := l.dues.Front(), dueFrom{rows: l.rows, copies: l.copies}
+		if l.dues.Len() > 1 {
+			end = l.dues.Items()[1]
 		}
-		latency := max(now-due, 0)
-		t.latencies.RecordValues(min(latency, longestLatency).Microseconds(), n) // in range, so it cannot fail
-		if t.worst = max(t.worst, latency); t.bound > 0 && latency > t.bound {
-			t.over += n
+		if end.rows > from.rows && rows > from.rows {
+			// Where rules share events there are fewer copies than rows, and part of a stretch gets its share of them.
+			done := min(rows, end.rows) - from.rows
+			copies := (end.copies - from.copies) * done / (end.rows - from.rows)
+			t.record(max(now-from.due, 0), int64(copies))
+			from.rows, from.copies = from.rows+done, from.copies+copies
 		}
+		if from.rows < end.rows || l.dues.Len() == 1 { // the last may yet grow
+			return
+		}
+		l.dues.Drop(1)
+	}
+}
+
+func (t *tally) record(latency time.Duration, copies int64) {
+	t.latencies.RecordValues(min(latency, longestLatency).Microseconds(), copies) // in range, so it cannot fail
+	if t.worst = max(t.worst, latency); t.bound > 0 && latency > t.bound {
+		t.over += copies
 	}
 }
 

@@ -27,12 +27,17 @@ type assignment struct {
 }
 
 func (s *Splitter) partition(rule int, id uint32) *partition {
-	for int(id) >= len(s.partitions[rule]) {
-		next := schedule.Partition{Rule: rule, ID: uint32(len(s.partitions[rule]))}
-		s.partitions[rule] = append(s.partitions[rule], &partition{Partition: next})
-		s.partitionCount++
+	if int(id) >= len(s.partitions[rule]) {
+		s.addPartitions(rule, id)
 	}
 	return s.partitions[rule][id]
+}
+
+func (s *Splitter) addPartitions(rule int, last uint32) {
+	for id := uint32(len(s.partitions[rule])); id <= last; id++ {
+		s.partitions[rule] = append(s.partitions[rule], &partition{Partition: schedule.Partition{Rule: rule, ID: id}})
+		s.partitionCount++
+	}
 }
 
 func (s *Splitter) allPartitions(yield func(*partition) bool) {
@@ -48,7 +53,7 @@ func (s *Splitter) allPartitions(yield func(*partition) bool) {
 // assign fills in a window's present assignment.
 func (s *Splitter) assign(a *assignment, w *schedule.Window, closed event.Point) {
 	a.partition = s.partitions[w.Partition.Rule][w.Partition.ID]
-	a.opener, a.last, a.instance, a.after, a.item, a.closed = w.Opener.Seq, w.Last, w.Instance, w.After, w.Item, closed
+	a.opener, a.last, a.instance, a.after, a.item, a.closed = w.Opener.Seq, w.Last.Seq, w.Instance, w.After, w.Item, closed
 }
 
 func (s *Splitter) assignment(w *schedule.Window, closed event.Point) (a assignment) {
@@ -56,22 +61,27 @@ func (s *Splitter) assignment(w *schedule.Window, closed event.Point) (a assignm
 	return a
 }
 
+// open joins a new window to the partition's newest, if that covers it, or else has it placed.
 func (s *Splitter) open(p *partition, at event.Point, due time.Duration) *schedule.Window {
 	w := p.Newest
-	if w != nil && p.Rows <= w.Start+w.Covers {
-		w.Last = at.Seq
-		w.Joined++
-		s.covered++
-		s.lanes[w.Instance].windows++
-		return w
+	if w == nil || p.Rows > w.Start+w.Covers {
+		return s.place(p, at, due)
 	}
+	w.Last = at
+	w.Joined++
+	s.covered++
+	s.lanes[w.Instance].windows++
+	return w
+}
+
+func (s *Splitter) place(p *partition, at event.Point, due time.Duration) (w *schedule.Window) {
 	if n := len(s.spare); n > 0 {
 		w, s.spare = s.spare[n-1], s.spare[:n-1]
 	} else {
 		w = new(schedule.Window)
 	}
 	w.Partition, w.Opener, w.Due, w.Start, w.After = &p.Partition, at, due, p.Rows, match.AtStart
-	w.Last, w.Covers, w.Joined = at.Seq, 0, 0
+	w.Last, w.Covers, w.Joined = at, 0, 0
 	if w.Instance = s.scheduler.Place(w); s.board.Instances[w.Instance].Down {
 		w.Instance = s.board.Next(w.Instance)
 	}
@@ -82,15 +92,15 @@ func (s *Splitter) open(p *partition, at event.Point, due time.Duration) *schedu
 	s.engage(l)
 	l.windows++
 	s.board.Add(w)
+	s.pauseAt = 0
 	return w
 }
 
-// settle follows the sending of a window's opener.
-func (s *Splitter) settle(w *schedule.Window, opener event.Point, now time.Duration) {
-	w.Item = s.lanes[w.Instance].sent()
+// settle follows the sending of a placed window's opener.
+func (s *Splitter) settle(w *schedule.Window, now time.Duration) {
 	switch {
 	case !s.board.Rules[w.Partition.Rule].Endless:
-		s.deadlines.add(w, opener)
+		s.deadlines.add(w)
 	case !s.board.TwoWay && w.Partition.Holder(w.Instance).Windows > 1:
 		// No word of its end will come, and one window already keeps the rows flowing to this lane.
 		s.remove(w, schedule.ByOperator, now)
@@ -110,7 +120,7 @@ func (s *Splitter) remove(w *schedule.Window, why schedule.Closing, now time.Dur
 	s.board.Remove(w)
 	s.scheduler.Closed(w, why, now)
 	s.covered -= w.Joined
-	w.Last = 0 // which makes its entries among the deadlines stale
+	w.Last = event.Point{} // which makes its entry among the deadlines stale
 	s.spare = append(s.spare, w)
 }
 
