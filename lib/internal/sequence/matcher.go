@@ -19,7 +19,6 @@ type Matcher struct {
 	plan       *rule.Plan
 	env        *expr.Env
 	emit       match.Emit
-	sharedSet  uint64 // the names of shared steps
 	partitions map[uint32]*partition
 	windows    list[window] // by opener, and so by deadline
 	bytes      int64
@@ -38,11 +37,7 @@ type Matcher struct {
 
 // NewMatcher returns a matcher with no window.
 func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) *Matcher {
-	m := &Matcher{program: newProgram(plan.Sequence), plan: plan, env: env, emit: emit, partitions: map[uint32]*partition{}}
-	for _, step := range m.shared {
-		m.sharedSet |= m.steps[step].Set
-	}
-	return m
+	return &Matcher{program: newProgram(plan.Sequence), plan: plan, env: env, emit: emit, partitions: map[uint32]*partition{}}
 }
 
 // Offer implements match.Matcher.
@@ -58,7 +53,7 @@ func (m *Matcher) Offer(id uint32, row *expr.Row, opens bool) {
 	p.rows++
 
 	// All conditions are tested before any run moves, so that none meets the row twice.
-	m.testRuns(p, row.Holds&allNames&^m.sharedSet)
+	m.testRuns(p, row.Holds&expr.Any&^m.sharedSet)
 	if row.Holds&expr.Until != 0 {
 		m.testUntil(p)
 	}
@@ -83,6 +78,7 @@ func (m *Matcher) Offer(id uint32, row *expr.Row, opens bool) {
 	m.tidy(p)
 }
 
+// testRuns lists as candidates the runs that wait for one of the names, and whose condition for it the row meets.
 func (m *Matcher) testRuns(p *partition, names uint64) {
 	m.candidates = m.candidates[:0]
 	for ; names != 0; names &= names - 1 {
@@ -128,8 +124,8 @@ func (m *Matcher) Advance(now int64) {
 		return
 	}
 	for w := m.windows.first(); w != nil; w = m.windows.first() {
-		deadline := w.opener.row.Time + m.plan.Within
-		if deadline > now || deadline < w.opener.row.Time {
+		deadline := match.Later(w.opener.row.Time, m.plan.Within)
+		if deadline > now {
 			return
 		}
 		p := w.partition

@@ -2,6 +2,7 @@ package sequence
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -73,22 +74,21 @@ func TestSharingChangesNoResultAndLeavesNothing(t *testing.T) {
 		"a, EACH b, c, d+", "a, EACH b, d, EACH e, f, g", "ALL (a, e), EACH b, c, d", "a, EACH b, c, d, ADJACENT e",
 	} {
 		text := func(unshared string) string {
-			var conditions []string
-			for name, condition := range map[string]string{
-				"a": "kind = 0", "b": "kind < 2" + unshared, "c": "kind > 0 AND key = b.key", "d": "kind > 0 AND key >= a.key",
-				"e": "kind = 2" + unshared, "f": "key != e.key", "g": "key = d.key",
-			} {
-				if strings.Contains(strings.NewReplacer("EACH", "", "ALL", "").Replace(pattern), name) && (name != "e" || !strings.HasPrefix(pattern, "ALL")) {
-					conditions = append(conditions, name+" AS "+condition)
+			conditions := map[rune]string{
+				'a': "kind = 0", 'b': "kind < 2" + unshared, 'c': "kind > 0 AND key = b.key", 'd': "kind > 0 AND key >= a.key",
+				'e': "kind = 2" + unshared, 'f': "key != e.key", 'g': "key = d.key",
+			}
+			until := "key = a.key + 1"
+			if strings.HasPrefix(pattern, "ALL") { // then UNTIL can name no step, and e may be the opener
+				until, conditions['e'] = "key = 0", "TRUE"
+			}
+			var defines []string
+			for _, name := range pattern {
+				if condition, isStep := conditions[name]; isStep {
+					defines = append(defines, string(name)+" AS "+condition)
 				}
 			}
-			return "SEQUENCE (" + pattern + ") DEFINE " + strings.Join(conditions, ", ") + " UNTIL kind = 2 AND key = a.key + 1 WITHIN 14s"
-		}
-		if strings.HasPrefix(pattern, "ALL") {
-			with := text
-			text = func(unshared string) string {
-				return strings.Replace(with(unshared), " AND key = a.key + 1", " AND key = 0", 1)
-			}
+			return "SEQUENCE (" + pattern + ") DEFINE " + strings.Join(defines, ", ") + " UNTIL kind = 2 AND " + until + " WITHIN 14s"
 		}
 		shared, plain := newHarness(t, text("")), newHarness(t, text(" AND COUNT(*) > 0"))
 		random := rand.New(rand.NewPCG(1, 2))
@@ -105,5 +105,14 @@ func TestSharingChangesNoResultAndLeavesNothing(t *testing.T) {
 		if !shared.Idle() || shared.Memory() != 0 || plain.Memory() != 0 || len(shared.partitions) > 0 {
 			t.Errorf("%s: %d and %d bytes are left", pattern, shared.Memory(), plain.Memory())
 		}
+	}
+}
+
+func TestDeadlinePastTheEndOfTimeNeverComes(t *testing.T) {
+	h := newHarness(t, "SEQUENCE (a, NOT b) DEFINE b AS kind = 1 WITHIN 9223372036s")
+	h.give(0, 0)
+	h.Advance(math.MaxInt64 - 1)
+	if undecided := h.End(false); undecided != 1 || h.found != nil {
+		t.Errorf("%d runs are undecided, and the matches are %v", undecided, h.found)
 	}
 }

@@ -8,8 +8,6 @@ import (
 	"github.com/cep/cep/lib/internal/rule"
 )
 
-const allNames = expr.Any
-
 // run is one way through the steps. It stands at the step that last took a row.
 type run struct {
 	partition *partition
@@ -19,7 +17,7 @@ type run struct {
 
 	// It waits in the index of each name that it wants. Most want one.
 	wait  wait[run]
-	waits *extraWait
+	extra *extraWait
 
 	filled uint64 // the names of its ALL step that have their row
 	passed uint64 // the names whose conditions the row on offer meets
@@ -84,7 +82,7 @@ func (m *Matcher) end(r *run) {
 
 func (r *run) leave() {
 	r.wait.leave()
-	for w := r.waits; w != nil; w = w.next {
+	for w := r.extra; w != nil; w = w.next {
 		w.leave()
 	}
 }
@@ -168,7 +166,7 @@ func (m *Matcher) settle(r *run) {
 	}
 	r.leave()
 	m.env.History = r.history
-	place, extra := &r.wait, &r.waits
+	place, extra := &r.wait, &r.extra
 	for names := takes | ends; ; {
 		label := bits.TrailingZeros64(names)
 		r.partition.waits[label].enter(place, r, &m.plan.Sequence.Names[label].Test, m.env)

@@ -51,8 +51,8 @@ func (s *Selector) Take(r *match.Result, now int64) error {
 	if sequence.SkipPastLast || sequence.Suppress > 0 {
 		if r.At.Seq != 0 {
 			s.eventTime = now
-		} else {
-			s.eventTime = max(s.eventTime, now-s.plan.Within) // the opener's
+		} else { // a deadline decided it, so the only event known is its opener
+			s.eventTime = max(s.eventTime, now-s.plan.Within)
 		}
 		s.key = expr.AppendKey(s.key[:0], s.plan.OutputKey(r.Values)...)
 		before, known := s.kept[string(s.key)]
@@ -65,6 +65,7 @@ func (s *Selector) Take(r *match.Result, now int64) error {
 	return nil
 }
 
+// leftBy returns what a match leaves behind. For SKIP PAST LAST ROW, last has the Seq and time of its last row.
 func (s *Selector) leftBy(last []event.Value, now int64) kept {
 	switch {
 	case s.plan.Sequence.Suppress > 0:

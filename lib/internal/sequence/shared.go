@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/cep/cep/lib/internal/expr"
 	"github.com/cep/cep/lib/internal/rule"
 )
 
@@ -63,7 +64,7 @@ func sharesFrom(shares []share, seq uint64) []share {
 	return shares[i:]
 }
 
-// waiting returns the runs that wait for a shared step, in the order in which they came to.
+// waiting returns the runs that wait for a shared step, by their last row.
 func (m *Matcher) waiting(p *partition, step int) *link[run] {
 	return p.waits[m.steps[step].Label].all.head
 }
@@ -84,7 +85,7 @@ func (m *Matcher) share(p *partition, step int) {
 // arrive follows a shared run's last shared step. Without a join step its copies are due.
 func (m *Matcher) arrive(shared *run) {
 	p, step := shared.partition, int(shared.origin)
-	s := &sharesFrom(p.shares[step].Items(), shared.history.First(allNames, 0).Row.Seq)[0]
+	s := &sharesFrom(p.shares[step].Items(), shared.history.First(expr.Any, 0).Row.Seq)[0]
 	if s.run = nil; m.steps[step].sharing.join {
 		s.arrived, s.history, s.bytes = m.env.Row.Seq, shared.history, shared.bytes
 		m.bytes += s.bytes
@@ -104,7 +105,7 @@ func (m *Matcher) join(waiting *run) {
 	shares := sharesFrom(waiting.partition.shares[step].Items(), waiting.history.seq+1)
 	for i := range shares {
 		switch s := &shares[i]; {
-		case s.arrived-since >= now-since:
+		case s.arrived-since >= now-since: // not in [since, now): it has been joined already, or cannot be yet
 		case next < len(m.steps)-1:
 			m.take(m.copyOf(waiting, s.history), next, label)
 		default: // the copy is a match at once, so it needs no run and no lasting history
@@ -117,6 +118,7 @@ func (m *Matcher) join(waiting *run) {
 	waiting.joined = now
 }
 
+// copyOf returns the run that a waiting run would be, had it taken the rows of a shared one.
 func (m *Matcher) copyOf(waiting *run, shared *node) *run {
 	r := m.newRun(waiting.partition, waiting.window)
 	r.history = waiting.history.pushAll(shared, make([]node, shared.length))

@@ -20,7 +20,9 @@ type step struct {
 type program struct {
 	steps    []step
 	adjacent uint64 // the names that take only the very next row
-	shared   []int  // the steps that are
+
+	shared    []int  // the EACH steps that are shared
+	sharedSet uint64 // their names
 }
 
 func newProgram(s *rule.Sequence) *program {
@@ -42,7 +44,8 @@ func newProgram(s *rule.Sequence) *program {
 			at.complete = later.Min == 0
 		}
 		if at.sharing = sharingOf(s, i); at.sharing != nil {
-			if p.shared = append(p.shared, i); at.sharing.join {
+			p.shared, p.sharedSet = append(p.shared, i), p.sharedSet|plain.Set
+			if at.sharing.join {
 				p.steps[i-1].join = s.Steps[at.sharing.last+1].Set
 			}
 		}
