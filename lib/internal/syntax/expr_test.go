@@ -45,7 +45,7 @@ func TestExpressions(t *testing.T) {
 		"`Start Time`":                    `"Start Time"`,
 		"-9223372036854775808":            "-9223372036854775808",
 		"1e3 + .5 + 2. + 1E-2":            "[+ [+ [+ 1000.0 0.5] 2.0] 0.01]",
-		"1h30m + 1.5s + 1D + 500us":       "[+ [+ [+ 90m 1500ms] 1d] 500us]",
+		"1h30m + 1.5s + 1d + 500us":       "[+ [+ [+ 90m 1500ms] 1d] 500us]",
 		"interval '10' second":            "10s",
 		"INTERVAL '-2 hours'":             "-2h",
 		"null = true":                     "[= NULL TRUE]",
@@ -59,6 +59,8 @@ func TestExpressions(t *testing.T) {
 
 		"case = 1 and final in (not) and count(distinct)": "[AND [AND [= case 1] [IN final not]] count(distinct)]",
 		"case when end then interval end":                 "CASE WHEN end THEN interval END",
+		"case rule when 1 then 2 end":                     "CASE rule WHEN 1 THEN 2 END",
+		"case order.id when 1 then 2 end":                 "CASE order.id WHEN 1 THEN 2 END",
 		"not in > last.date":                              "[NOT [> in last.date]]",
 	} {
 		e, err := parseExpr(text)

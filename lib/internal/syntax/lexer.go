@@ -55,11 +55,12 @@ var habits = [][2]string{
 	{"’", "text goes in straight single quotes: 'text'"},
 	{"“", "text goes in straight single quotes, and a name in straight double ones"},
 	{"::", "write CAST(value AS type)"},
+	{"~", "write regexp_like(text, 'pattern')"},
 }
 
 // lex cuts a file into tokens, the last of which is a tokenEnd.
 func lex(file *File) ([]token, error) {
-	if err := checkEncoding(file); err != nil {
+	if err := checkText(file); err != nil {
 		return nil, err
 	}
 	var tokens []token
@@ -78,9 +79,9 @@ func lex(file *File) ([]token, error) {
 	}
 }
 
-func checkEncoding(file *File) error {
+func checkText(file *File) error {
 	if len(file.Text) > MaxFileBytes {
-		return Position{file, 0}.Errorf("the rules take %d bytes, and the limit for a file is %d; split them over several files", len(file.Text), MaxFileBytes)
+		return Position{file, 0}.Errorf("a file of rules can have at most %d MiB; split them over several files", MaxFileBytes>>20)
 	}
 	for at, r := range file.Text {
 		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(file.Text[at:], string(utf8.RuneError)) {

@@ -2,7 +2,6 @@ package syntax
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/cep/cep/lib/event"
@@ -32,8 +31,7 @@ var binaryOperators = [levelPostfix][]string{
 
 // These words tell a keyword from a field of the same name, by following it.
 var (
-	operatorWords = strings.Fields("AS AND OR IS IN BETWEEN LIKE ILIKE THEN ELSE END")
-	clauseWords   = strings.Fields("RULE WHERE PARTITION SEQUENCE MATCH_RECOGNIZE DEFINE UNTIL WITHIN HAVING MEASURES AFTER SUPPRESS ORDER PATTERN SUBSET")
+	operatorWords = strings.Fields("AS AND OR IS IN BETWEEN LIKE ILIKE WHEN THEN ELSE END")
 	scopedCalls   = strings.Fields("FIRST LAST PREV NEXT CLASSIFIER COUNT SUM AVG MIN MAX ARRAY_AGG")
 )
 
@@ -87,7 +85,9 @@ func (p *parser) comparison() Expr {
 	for p.peek(0).is("IS") {
 		at := p.operator().Position
 		not := p.accept("NOT")
-		p.expect("NULL")
+		if !p.accept("NULL") {
+			p.fail(p.here(), "IS takes only NULL or NOT NULL; compare with = or !=, and use coalesce() where NULL should count")
+		}
 		e = negated(not, &Unary{at, "IS NULL", e})
 	}
 	if p.peek(0).among(binaryOperators[levelComparison]...) {
@@ -180,7 +180,7 @@ func (p *parser) keywordForm() Expr {
 		return &Literal{p.take().Position, value}
 	}
 	switch {
-	case word.is("CASE") && after.startsValue() && !after.among(slices.Concat(operatorWords, clauseWords)...):
+	case word.is("CASE") && (after.is("WHEN") || after.startsValue() && !after.among(operatorWords...) && !p.startsClause(1)):
 		return p.choice()
 	case word.among("CAST", "TRY_CAST") && after.is("("):
 		return p.cast()

@@ -49,10 +49,10 @@ func (p *parser) number(sign string) event.Value {
 		return event.Float(x)
 	}
 	total := new(big.Rat)
-	for rest := strings.ToLower(next.text); rest != ""; {
+	for rest := next.text; rest != ""; { // units mind letter case, since 1M is more likely a million or a month than a minute
 		part := durationPart.FindStringSubmatch(rest)
 		if part == nil || shortUnits[part[2]] == 0 {
-			p.fail(next.Position, "%.40q is neither a number nor a duration; the units are us, ms, s, m, h and d, and a name that starts with a digit needs double quotes", next.text)
+			p.fail(next.Position, "%.40q is neither a number nor a duration; the units are us, ms, s, m, h and d, in lower case, and a name that starts with a digit needs double quotes", next.text)
 		}
 		total.Add(total, scaled(sign+part[1], shortUnits[part[2]]))
 		rest = rest[len(part[0]):]

@@ -1,5 +1,7 @@
 package syntax
 
+import "strings"
+
 // query reads MATCH_RECOGNIZE inside SELECT * FROM name, as a warehouse has it.
 func (p *parser) query(r *Rule) {
 	p.expect("SELECT")
@@ -36,19 +38,22 @@ func (p *parser) recognize(r *Rule) {
 		m.Rows, rowsGiven = mode, true
 	}
 	known := []clause{
-		{"PARTITION BY", func(Position) { r.PartitionBy = list(p, p.field) }},
-		{"ORDER BY", func(Position) { m.OrderBy = list(p, p.order) }},
+		{"PARTITION BY", func(Position) { r.PartitionBy = items(p, p.field) }},
+		{"ORDER BY", func(Position) { m.OrderBy = items(p, p.order) }},
 		{"MEASURES", func(Position) { r.Measures = p.measures() }},
 		{"ONE ROW PER MATCH", func(at Position) { rows(at, OneRow) }},
 		{"ALL ROWS PER MATCH", func(at Position) { rows(at, p.allRows()) }},
 		{"AFTER MATCH SKIP", func(at Position) { m.Skip = p.skip(at) }},
 		{"PATTERN", func(Position) { m.Pattern = p.wholePattern() }},
 		{"WITHIN", func(at Position) { r.Within = p.within(at) }},
-		{"SUBSET", func(Position) { m.Subsets = list(p, p.subset) }},
+		{"SUBSET", func(Position) { m.Subsets = items(p, p.subset) }},
 		{"DEFINE", func(Position) { r.Defines = p.defines() }},
 	}
 	p.clauses(known)
 	if !p.accept(")") {
+		if next := p.peek(0); next.among("LET", "WHERE") {
+			p.fail(next.Position, "%s is out of place; move it before MATCH_RECOGNIZE", strings.ToUpper(next.text))
+		}
 		p.refuseMissingComma()
 		p.expected(titles(known) + ` or ")"`)
 	}
@@ -60,6 +65,8 @@ func (p *parser) recognize(r *Rule) {
 	}
 	if p.alias(); p.peek(0).among(queryWords...) {
 		p.fail(p.here(), "%s after MATCH_RECOGNIZE is not supported; remove it, and filter or sort the matches downstream", p.peek(0).text)
+	} else if i := p.nextClause(known); i >= 0 && known[i].title != "PARTITION BY" { // that one may start the next rule
+		p.fail(p.here(), "%s is out of place; move it inside the parentheses of MATCH_RECOGNIZE", known[i].title)
 	}
 }
 

@@ -29,7 +29,7 @@ func (p *parser) rule() *Rule {
 		}
 	}
 	if p.accept("LET") {
-		r.Lets = list(p, func() Binding { return p.binding("a name for LET", "=") })
+		r.Lets = items(p, func() Binding { return p.binding("a name for LET", "=") })
 	}
 	if p.accept("WHERE") {
 		r.Where = p.expr()
@@ -59,7 +59,7 @@ type clause struct {
 func (p *parser) clauses(known []clause) {
 	seen := make([]bool, len(known))
 	for {
-		i := slices.IndexFunc(known, func(c clause) bool { return p.peek(0).is(strings.Fields(c.title)[0]) })
+		i := p.nextClause(known)
 		if i < 0 {
 			return
 		}
@@ -73,6 +73,33 @@ func (p *parser) clauses(known []clause) {
 	}
 }
 
+// nextClause returns the index of the clause that comes next, or -1.
+func (p *parser) nextClause(known []clause) int {
+	return slices.IndexFunc(known, func(c clause) bool { return p.peek(0).is(strings.Fields(c.title)[0]) })
+}
+
+// clauseWords start a clause, or else are names.
+var clauseWords = strings.Fields("RULE WHERE PARTITION SEQUENCE MATCH_RECOGNIZE DEFINE UNTIL WITHIN HAVING MEASURES AFTER SUPPRESS ORDER ONE ALL PATTERN SUBSET")
+
+// startsClause reports whether a token is one of clauseWords, and what follows it does not make it a field.
+func (p *parser) startsClause(ahead int) bool {
+	after := p.peek(ahead + 1)
+	return p.peek(ahead).among(clauseWords...) && (after.is("(") || after.kind != tokenSymbol && after.kind != tokenEnd && !after.among(operatorWords...))
+}
+
+// items reads the list that a clause holds. If an item looks like the next clause, and
+// does not parse, the fault is the comma before it.
+func items[T any](p *parser, item func() T) []T {
+	all := []T{item()}
+	for p.peek(0).is(",") {
+		if comma := p.take(); p.startsClause(0) {
+			p.blame = comma.Errorf("a list cannot end in a comma; remove the comma before %s", strings.ToUpper(p.peek(0).text))
+		}
+		all, p.blame = append(all, item()), nil
+	}
+	return all
+}
+
 func titles(known []clause) string {
 	all := make([]string, len(known))
 	for i, c := range known {
@@ -83,19 +110,16 @@ func titles(known []clause) string {
 
 func (p *parser) binding(what, separator string) Binding {
 	name := p.name(what)
-	if !name.Quoted && !p.peek(0).is(separator) && slices.Contains(clauseWords, name.Canonical()) {
-		p.fail(name.Position, "expected %s, found %s; remove the comma before it", what, name.Canonical())
-	}
 	p.expect(separator)
 	return Binding{name, p.expr()}
 }
 
 func (p *parser) defines() []Binding {
-	return list(p, func() Binding { return p.binding("a name to define", "AS") })
+	return items(p, func() Binding { return p.binding("a name to define", "AS") })
 }
 
 func (p *parser) measures() []Binding {
-	return list(p, func() Binding {
+	return items(p, func() Binding {
 		value := p.expr()
 		if !p.accept("AS") {
 			p.expected("AS and a name for the measure")

@@ -5,10 +5,13 @@ import "strings"
 func (p *parser) sequence(r *Rule) {
 	if p.accept("PARTITION") {
 		p.expect("BY")
-		r.PartitionBy = list(p, p.field)
+		r.PartitionBy = items(p, p.field)
 	}
 	if p.peek(0).among("MATCH_RECOGNIZE", "SELECT") {
 		p.fail(p.here(), "MATCH_RECOGNIZE has its own PARTITION BY; move it inside the parentheses")
+	}
+	if p.peek(0).is("ORDER") {
+		p.fail(p.here(), "a SEQUENCE has no ORDER BY, since events come in time order; cep-gen read --time chooses the field")
 	}
 	p.refuseLeadingClause()
 	s := &Sequence{Position: p.here()}
@@ -65,7 +68,7 @@ func (p *parser) step() Step {
 	case p.peek(0).kind == tokenWord && stepKinds[keyword] != StepPlain && p.peek(1).isName():
 		p.take()
 		s.Kind, s.Names = stepKinds[keyword], []Name{name()}
-	default:
+	case !p.peek(0).is("("): // a group, which is refused below
 		s.Names = []Name{name()}
 	}
 

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -22,11 +23,12 @@ func Parse(name, text string) ([]*Rule, error) {
 }
 
 // parser reads tokens by recursive descent. No word is reserved: a keyword is
-// known by where it stands, and at most two tokens of look-ahead.
+// known by where it stands, and at most two tokens after it.
 type parser struct {
 	tokens    []token // what is unread; never empty
 	nesting   int
 	operators int
+	blame     error // if set, what any failure is put down to
 }
 
 // failure carries the first error up through the descent.
@@ -50,7 +52,7 @@ func parse[T any](file *File, read func(*parser) T) (tree T, err error) {
 }
 
 func (p *parser) fail(at Position, format string, a ...any) {
-	panic(failure{at.Errorf(format, a...)})
+	panic(failure{cmp.Or(p.blame, at.Errorf(format, a...))})
 }
 
 // expected fails at the next token.

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-const sequenceText = "\ufeffrule match LET a = 1, b = a + 1 WHERE final\r\n" + `PARTITION BY k, s.ip[1]
+const sequenceText = "\ufeffrule match LET a = 1, b = a + 1 WHERE case\r\n" + `PARTITION BY k, s.ip[1]
 	SEQUENCE (each, EACH not, NOT x, ADJACENT y{2,}, ALL (all, "q r"), z?) -- a comment
 	SUPPRESS 1m MEASURES x.v AS within WITHIN 5 EVENTS HAVING h UNTIL u DEFINE within AS TRUE, x AS v;`
 
@@ -32,7 +32,7 @@ func TestBothFormsInOneFile(t *testing.T) {
 		{r.Name.Text, "match"},
 		{r.Name.Place(), "r.cep:1:6"},
 		{Format(r.Lets[1].Expr), "a + 1"},
-		{Format(r.Where) + Format(s.Having) + Format(s.Until), "finalhu"},
+		{Format(r.Where) + Format(s.Having) + Format(s.Until), "casehu"},
 		{Format(r.PartitionBy[1]), "s.ip[1]"},
 		{strings.Join(steps, "; "), `0 [each] 1 1; 2 [not] 1 1; 3 [x] 1 1; 1 [y] 2 -1; 4 [all "q r"] 1 1; 0 [z] 0 1`},
 		{s.Suppress, time.Minute},
@@ -104,7 +104,20 @@ var refusals = map[string]string{
 	"SEQUENCE (a) WITHIN ¦INTERVAL '1' MONTH":                  "MICROSECOND to WEEK",
 	"SEQUENCE (a) WITHIN 1s ¦WITHIN 2s":                        "given twice",
 	"SEQUENCE (a) ¦WITHN 1s":                                   "UNTIL, WITHIN",
-	"SEQUENCE (a) DEFINE a AS x, ¦WITHIN 1s":                   "remove the comma",
+	"SEQUENCE (a) DEFINE a AS x¦, WITHIN 1s":                   "remove the comma before WITHIN",
+	"SEQUENCE (a) MEASURES x AS x¦, WITHIN 1s":                 "remove the comma",
+	"LET x = 1¦, SEQUENCE (a)":                                 "remove the comma",
+	"PARTITION BY k¦, SEQUENCE (a, b)":                         "remove the comma",
+	"MATCH_RECOGNIZE (MEASURES x AS x¦, PATTERN (a b))":        "remove the comma",
+	"MATCH_RECOGNIZE (MEASURES x AS x¦, ONE ROW PER MATCH)":    "remove the comma",
+	"SEQUENCE (a) MEASURES x AS x, within(y) AS z, ¦)":         "expected a value",
+	"SEQUENCE (a) WITHIN ¦1M":                                  "in lower case",
+	"SEQUENCE (a, ¦(b, c)+)":                                   "no groups",
+	"PARTITION BY k ¦ORDER BY t SEQUENCE (a)":                  "come in time order",
+	"MATCH_RECOGNIZE (¦WHERE x PATTERN (a))":                   "move it before",
+	"MATCH_RECOGNIZE (PATTERN (a)) ¦WITHIN 1h":                 "move it inside",
+	"WHERE a IS ¦TRUE":                                         "only NULL",
+	"WHERE a ¦~ 'x'":                                           "regexp_like",
 	"SEQUENCE (a) DEFINE a AS x ¦b AS y":                       `expected ","`,
 	"SEQUENCE (a) MEASURES x¦":                                 "AS and a name",
 	"SEQUENCE (a) SUPPRESS 1s ¦AFTER MATCH SKIP PAST LAST ROW": "cannot be combined",
