@@ -107,6 +107,20 @@ func (env *Env) list(count int, items []byte) event.Value {
 	return array[0]
 }
 
+// Counter is a History that can answer COUNT(x.field) without listing its rows.
+type Counter interface {
+	// CountPresent returns how many rows of set are not NULL in a slot.
+	CountPresent(set uint64, slot int) int
+}
+
+// countedSlot returns the slot of an aggregate that a Counter can answer, or -1.
+func countedSlot(n *Node) int {
+	if aggregations[n.Name] != counting || n.Distinct || n.Args[0].Op != OpSlot {
+		return -1
+	}
+	return n.Args[0].Slot.Index
+}
+
 // fold returns the code that accumulates an OpAggregate's argument over the history.
 func fold(n *Node) (over func(*Env) accumulator, arg Expression) {
 	kind, set, final, distinct, arg := aggregations[n.Name], n.Set, n.Final, n.Distinct, Compile(n.Args[0])

@@ -222,12 +222,3 @@ func roundInt(env *Env, i, digits int64) event.Value {
 	scale := int64(math.Pow10(int(-digits)))
 	return multiply(env, event.Int(i/scale+i%scale*2/scale), event.Int(scale))
 }
-
-// integer returns the whole number that v is or spells.
-func integer(v event.Value) (int64, bool) {
-	v, ok := number(v)
-	if ok && v.Kind() == event.KindFloat {
-		return wholeNumber(v.Float())
-	}
-	return v.Int(), ok
-}

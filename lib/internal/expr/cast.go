@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/cep/cep/lib/event"
 )
@@ -101,10 +102,18 @@ func castTime(env *Env, args []event.Value) event.Value {
 	if t, ok := env.moment(args[0]); ok {
 		return env.timeValue(t)
 	}
-	if seconds, ok := number(args[0]); ok {
-		return add(env, event.Time(0), multiply(env, duration(1e9), seconds))
+	seconds, ok := number(args[0])
+	if !ok {
+		return env.mixed()
+	} else if seconds.Kind() == event.KindInt {
+		return env.exact(event.Time, multiplyInts, seconds, event.Int(1e9))
 	}
-	return env.mixed()
+	// Through its shortest spelling, since 1772463600.123 times 1e9 is not what was written.
+	since, err := time.ParseDuration(strconv.FormatFloat(seconds.Float(), 'f', -1, 64) + "s")
+	if err != nil {
+		return env.overflow()
+	}
+	return event.Time(int64(since))
 }
 
 func castDate(env *Env, args []event.Value) event.Value {

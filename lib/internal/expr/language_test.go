@@ -131,6 +131,15 @@ CAST(1e19 * x AS int)              => null overflow
 CAST('true' AS boolean)            => true
 CAST(90s AS double)                => 90.0
 CAST(n AS timestamp)               => "1970-01-01T00:00:12Z"
+CAST(1772463600.123 AS timestamp)  => "2026-03-02T15:00:00.123Z"
+CAST(1e10 * x AS timestamp)        => null overflow
+CAST(big AS timestamp)             => null overflow
+TIMESTAMP '2024-01-06T23:10:00.5+0100' => "2024-01-06T22:10:00.5Z"
+TIMESTAMP '2024-01-06 23:10:00-03' => "2024-01-07T02:10:00Z"
+TIMESTAMP '2024-01-06 23:10+05:30' => "2024-01-06T17:40:00Z"
+TIMESTAMP '2024-01-06T23:10Z'      => "2024-01-06T23:10:00Z"
+DATE '2024-01-06'                  => "2024-01-06T00:00:00Z"
+hour('2024-01-06 at noon')         => null mixed_kinds
 CAST(_time AS date)                => "2024-03-31T00:00:00Z"
 CAST(digits AS varbinary)          => "MTI="
 _time                              => "2024-03-31T01:45:30.5Z"
@@ -250,6 +259,7 @@ func TestEvaluationDoesNotAllocate(t *testing.T) {
 	for _, expression := range []string{
 		"n * x - digits > code", "word = n", "digits IN (1, 12)", "word ILIKE '%ß_'", "l2_distance(list, zero)", "source.ports[2].n",
 		"distance_km(n, x, x, n)", "SUM(n) + COUNT(DISTINCT word)", "round(x, 1)", "hour(_time)", "substr(word, 2, 2)",
+		"_time > TIMESTAMP '2024-01-06 23:10'",
 	} {
 		evaluate := measure(t, new(expr.Env), expression)
 		if count := testing.AllocsPerRun(20, func() { evaluate() }); count > 0 {

@@ -33,6 +33,15 @@ func wholeNumber(f float64) (int64, bool) {
 	return 0, false
 }
 
+// integer returns the whole number that v is or spells.
+func integer(v event.Value) (int64, bool) {
+	v, ok := number(v)
+	if ok && v.Kind() == event.KindFloat {
+		return wholeNumber(v.Float())
+	}
+	return v.Int(), ok
+}
+
 // parseNumber reads a decimal number. The syntax is checked first, because
 // strconv takes more (hex, "inf") and allocates when it refuses.
 func parseNumber(text string) (event.Value, bool) {

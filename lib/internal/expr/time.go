@@ -8,10 +8,35 @@ import (
 	"github.com/cep/cep/lib/event"
 )
 
+// timeShape is what tells the ISO 8601 spellings of a date and time apart.
+type timeShape struct {
+	separator  byte
+	colons     int // in the time of day
+	zoneLength int
+}
+
 // Go reads a fraction after the seconds without being told.
-var timeLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04:05", time.DateTime, "2006-01-02 15:04:05Z07:00",
-	"2006-01-02T15:04", "2006-01-02 15:04", time.DateOnly,
+var timeLayouts = func() map[timeShape]string {
+	layouts := map[timeShape]string{}
+	for _, clock := range []string{"T15:04", " 15:04", "T15:04:05", " 15:04:05"} {
+		for example, zone := range map[string]string{"": "", "Z": "Z07:00", "+01": "Z07", "+0100": "Z0700", "+01:00": "Z07:00"} {
+			layouts[timeShape{clock[0], strings.Count(clock, ":"), len(example)}] = time.DateOnly + clock + zone
+		}
+	}
+	return layouts
+}()
+
+// layoutOf returns the only layout that text can have. Trying several would allocate an error for each miss.
+func layoutOf(text string) string {
+	const date = len(time.DateOnly)
+	if len(text) <= date {
+		return time.DateOnly
+	}
+	clock, zoneLength := text[date+1:], 0
+	if at := strings.IndexAny(clock, "Z+-"); at >= 0 {
+		clock, zoneLength = clock[:at], len(clock)-at
+	}
+	return timeLayouts[timeShape{text[date], strings.Count(clock, ":"), zoneLength}]
 }
 
 // moment returns a time, or ISO 8601 text, in the zone of the run.
@@ -19,8 +44,8 @@ func (env *Env) moment(v event.Value) (time.Time, bool) {
 	if v.Kind() == event.KindTime {
 		return time.Unix(0, v.Int()).In(env.zone()), true
 	}
-	for i := 0; v.Kind() == event.KindText && i < len(timeLayouts); i++ {
-		if t, err := time.ParseInLocation(timeLayouts[i], v.Text(), env.zone()); err == nil {
+	if v.Kind() == event.KindText {
+		if t, err := time.ParseInLocation(layoutOf(v.Text()), v.Text(), env.zone()); err == nil {
 			return t.In(env.zone()), true
 		}
 	}
