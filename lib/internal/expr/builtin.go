@@ -16,6 +16,7 @@ type call func(env *Env, args []event.Value) event.Value
 // builtin is a function, or an operator that evaluates all of its operands.
 type builtin struct {
 	min, max  int
+	boolean   bool // it may give TRUE or FALSE
 	takesNull bool // otherwise a NULL argument gives NULL without a call
 	call      call
 	prepare   func(args []*Node) (call, error) // in place of call, to check constants and work on them once
@@ -32,15 +33,15 @@ const many = math.MaxInt
 
 // Functions have names in lower case, so that no rule can call an operator.
 var builtins = map[string]builtin{
-	"NOT":     {min: 1, max: 1, call: not},
-	"IS NULL": {min: 1, max: 1, takesNull: true, call: isNull},
-	"BETWEEN": {min: 3, max: 3, takesNull: true, call: between},
-	"LIKE":    {min: 2, max: 2, call: textTest(func(text, pattern string) bool { return like(text, pattern, false) })},
-	"ILIKE":   {min: 2, max: 2, call: textTest(func(text, pattern string) bool { return like(text, pattern, true) })},
+	"NOT":     {min: 1, max: 1, boolean: true, call: not},
+	"IS NULL": {min: 1, max: 1, boolean: true, takesNull: true, call: isNull},
+	"BETWEEN": {min: 3, max: 3, boolean: true, takesNull: true, call: between},
+	"LIKE":    {min: 2, max: 2, boolean: true, call: textTest(func(text, pattern string) bool { return like(text, pattern, false) })},
+	"ILIKE":   {min: 2, max: 2, boolean: true, call: textTest(func(text, pattern string) bool { return like(text, pattern, true) })},
 	"||":      {min: 2, max: 2, call: concatenate},
-	"CAST":    {min: 2, max: 4, prepare: prepareCast},
+	"CAST":    {min: 2, max: 4, boolean: true, prepare: prepareCast},
 	Negate:    {min: 1, max: 1, call: negate},
-	Item:      {min: 2, max: 2, call: item},
+	Item:      {min: 2, max: 2, boolean: true, call: item},
 	Array:     {min: 0, max: many, takesNull: true, call: array},
 
 	"abs":      {min: 1, max: 1, call: absolute},
@@ -51,22 +52,22 @@ var builtins = map[string]builtin{
 	"ln":       {min: 1, max: 1, call: numeric(func(x [4]float64) float64 { return math.Log(x[0]) })},
 	"exp":      {min: 1, max: 1, call: numeric(func(x [4]float64) float64 { return math.Exp(x[0]) })},
 	"power":    {min: 2, max: 2, call: numeric(func(x [4]float64) float64 { return math.Pow(x[0], x[1]) })},
-	"least":    {min: 1, max: many, call: extremeOf(less)},
-	"greatest": {min: 1, max: many, call: extremeOf(greater)},
-	"coalesce": {min: 1, max: many}, // lazy, so compileApply has it
-	"nullif":   {min: 2, max: 2, takesNull: true, call: nullIf},
+	"least":    {min: 1, max: many, boolean: true, call: extremeOf(less)},
+	"greatest": {min: 1, max: many, boolean: true, call: extremeOf(greater)},
+	"coalesce": {min: 1, max: many, boolean: true}, // lazy, so compileApply has it
+	"nullif":   {min: 2, max: 2, boolean: true, takesNull: true, call: nullIf},
 
 	"lower":          {min: 1, max: 1, call: textMap(strings.ToLower)},
 	"upper":          {min: 1, max: 1, call: textMap(strings.ToUpper)},
 	"trim":           {min: 1, max: 1, call: textMap(strings.TrimSpace)},
 	"length":         {min: 1, max: 1, call: length},
 	"substr":         {min: 2, max: 3, call: substring},
-	"starts_with":    {min: 2, max: 2, call: textTest(strings.HasPrefix)},
-	"ends_with":      {min: 2, max: 2, call: textTest(strings.HasSuffix)},
-	"contains":       {min: 2, max: 2, call: contains},
-	"regexp_like":    {min: 2, max: 2, prepare: withPattern(regexpLike)},
+	"starts_with":    {min: 2, max: 2, boolean: true, call: textTest(strings.HasPrefix)},
+	"ends_with":      {min: 2, max: 2, boolean: true, call: textTest(strings.HasSuffix)},
+	"contains":       {min: 2, max: 2, boolean: true, call: contains},
+	"regexp_like":    {min: 2, max: 2, boolean: true, prepare: withPattern(regexpLike)},
 	"regexp_extract": {min: 2, max: 3, prepare: withPattern(regexpExtract)},
-	"cidr_match":     {min: 2, max: 2, prepare: prepareNetwork},
+	"cidr_match":     {min: 2, max: 2, boolean: true, prepare: prepareNetwork},
 
 	"hour":        {min: 1, max: 1, call: hour},
 	"day_of_week": {min: 1, max: 1, call: dayOfWeek},

@@ -98,7 +98,8 @@ func (n *Node) IsNeverBoolean() bool {
 	case OpConstant:
 		return !n.Value.IsNull() && n.Value.Kind() != event.KindBool
 	case OpApply:
-		return arithmetic[n.Name] != nil || n.Name == "||" || n.Name == Negate
+		f, isBuiltin := builtins[n.Name]
+		return isBuiltin && !f.boolean || arithmetic[n.Name] != nil
 	case OpAggregate:
 		return n.Name != "min" && n.Name != "max"
 	}

@@ -31,13 +31,8 @@ const (
 // Programs are the running functions. They are for one goroutine at a time.
 type Programs struct{ byName map[string]*program }
 
-// Check reports a specification that is not NAME=COMMAND, or a name that is given twice.
-func Check(specs []string) error {
-	_, err := parse(specs)
-	return err
-}
-
-func parse(specs []string) (commands map[string]string, err error) {
+// Parse returns the command of each NAME=COMMAND, by its name in lower case.
+func Parse(specs []string) (commands map[string]string, err error) {
 	commands = map[string]string{}
 	for _, spec := range specs {
 		name, command, _ := strings.Cut(spec, "=")
@@ -55,7 +50,7 @@ func parse(specs []string) (commands map[string]string, err error) {
 
 // Start starts a program for each NAME=COMMAND. A limit of zero is DefaultLimit.
 func Start(specs []string, limit time.Duration) (*Programs, error) {
-	commands, err := parse(specs)
+	commands, err := Parse(specs)
 	if err != nil {
 		return nil, err
 	}

@@ -86,7 +86,7 @@ func TestAnswerLeftOver(t *testing.T) {
 
 func TestBadSpecifications(t *testing.T) {
 	for _, specs := range [][]string{{"f"}, {"=cat"}, {"f= "}, {"f=cat", "F=cat"}} {
-		if Check(specs) == nil {
+		if _, err := Parse(specs); err == nil {
 			t.Errorf("%q was accepted", specs)
 		}
 	}

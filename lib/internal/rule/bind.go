@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -24,9 +25,10 @@ const (
 )
 
 // seesOneEvent is true of the clauses that come before any match.
-func (c clause) seesOneEvent() bool {
-	return c == inLet || c == inWhere || c == inPartition || c == inOrder
-}
+func (c clause) seesOneEvent() bool { return c == inLet || c.decidesInSplitter() }
+
+// decidesInSplitter is true of the clauses that cannot wait for an operator, and so for a user's function.
+func (c clause) decidesInSplitter() bool { return c == inWhere || c == inPartition || c == inOrder }
 
 // scope is the surroundings of an expression.
 type scope struct {
@@ -89,14 +91,19 @@ func (c *compiler) bind(e syntax.Expr, s scope) *expr.Node {
 	case *syntax.Call:
 		return c.bindCall(e, s)
 	}
-	args := c.bindAll(syntax.Children(e), s)
+	children := syntax.Children(e)
+	args := c.bindAll(children, s)
 	if e, ok := e.(*syntax.Member); ok {
 		return &expr.Node{Op: expr.OpFollow, Path: expr.Path{part(e.Name)}, Args: args}
 	}
-	if e, ok := e.(*syntax.Binary); ok {
-		c.doubt(e, args[0], args[1])
+	n := operator(e, args)
+	if n.Is("AND") || n.Is("OR") || n.Is("NOT") {
+		for i, arg := range n.Args {
+			c.requireCondition(n.Name, children[i], arg)
+		}
 	}
-	return c.check(e.Pos(), operator(e, args))
+	c.doubt(e, args)
+	return c.check(e.Pos(), n)
 }
 
 func (c *compiler) bindAll(list []syntax.Expr, s scope) (all []*expr.Node) {
@@ -184,7 +191,7 @@ func (c *compiler) bindPath(head []syntax.Name, rest expr.Path, s scope) *expr.N
 	}
 	value := c.read(head[0], append(path, rest...), s)
 	if value.Op == expr.OpSlot && !qualified && !s.clause.seesOneEvent() {
-		c.hint(c.slotsByPlace[value.Slot].field, head)
+		c.hint(c.slotsByPlace[value.Slot].field, head, s)
 	}
 	switch {
 	case s.inside != nil:
@@ -217,7 +224,7 @@ func (c *compiler) read(name syntax.Name, path expr.Path, s scope) *expr.Node {
 	case value == nil:
 		return c.load(path, name.Position).node()
 	case value.Op == expr.OpSlot:
-	case s.clause.seesOneEvent() && s.clause != inLet:
+	case s.clause.decidesInSplitter():
 		return c.fail(name.Position, "%s calls a user's function, which runs only in cep-op, so %s cannot use it; test it in DEFINE", name.Text, s.clause)
 	default:
 		if value.Walk(func(*expr.Node) { c.inlined++ }); c.inlined > maxInlined {
@@ -238,16 +245,16 @@ func (c *compiler) bindCall(call *syntax.Call, s scope) *expr.Node {
 	if call.Distinct && !expr.IsAggregate(name) {
 		return c.fail(call.Position, "DISTINCT goes only with an aggregate, not with %s", call.Name.Text)
 	}
-	if n := c.bindMatchCall(name, call, s); n != nil {
-		return n
+	if readsMatch(name) {
+		return c.bindMatchCall(name, call, s)
 	}
 	args := c.bindAll(call.Args, s)
 	if expr.IsFunction(name) {
 		return c.check(call.Position, expr.Apply(name, args...))
 	}
-	if s.clause.seesOneEvent() && s.clause != inLet {
-		return c.fail(call.Position, "%s is not built in%s, and a user's function runs only in cep-op, so %s cannot call it; test it in DEFINE",
-			call.Name.Text, suggest(name, expr.Functions()), s.clause)
+	if s.clause.decidesInSplitter() {
+		remedy := fmt.Sprintf("a user's function runs only in cep-op, so %s cannot call one; test it in DEFINE", s.clause)
+		return c.fail(call.Position, "%s", noFunction(name, remedy))
 	}
 	if call.Name.Quoted {
 		name = call.Name.Text

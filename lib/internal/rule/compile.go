@@ -14,13 +14,13 @@ import (
 
 // Limits, beside those of package syntax and expr.MaxNames.
 const (
-	MaxBytes    = 4 << 20 // of all sources, which travel at the start of every lane
 	MaxRules    = 10_000
-	MaxColumns  = 1000   // keys and measures of one rule
-	MaxSlots    = 10_000 // fields, LETs and PREVs of one rule
-	MaxReach    = 1000   // of PREV and NEXT, since each partition keeps so many rows
-	MaxWarnings = 20     // of one sort
-	maxInlined  = 20_000 // nodes that LETs with a user's function may add to a rule
+	MaxColumns  = 1000    // keys and measures of one rule
+	MaxSlots    = 10_000  // fields, LETs and PREVs of one rule
+	MaxReach    = 1000    // of PREV and NEXT, since each partition keeps so many rows
+	MaxWarnings = 20      // of one sort
+	maxBytes    = 4 << 20 // of all sources, which travel at the start of every lane
+	maxInlined  = 20_000  // nodes that LETs with a user's function may add to a rule
 )
 
 // Compile checks the rules of all sources, and returns their plans in order.
@@ -28,8 +28,8 @@ func Compile(sources []Source) (*Set, error) {
 	b := setBuilder{set: &Set{Sources: sources}, fields: map[string]*Field{}, names: map[string]syntax.Position{}, functions: map[string]bool{}, orders: map[string]bool{}}
 	digest, size := sha256.New(), 0
 	for _, source := range sources {
-		if size += len(source.Text); size > MaxBytes {
-			return nil, fmt.Errorf("%s: the rules are longer than %d MiB; divide them among several pipelines", source.Name, MaxBytes>>20)
+		if size += len(source.Name) + len(source.Text); size > maxBytes {
+			return nil, fmt.Errorf("%s: the rules are longer than %d MiB; divide them among several pipelines", source.Name, maxBytes>>20)
 		}
 		fmt.Fprintf(digest, "%d:%s", len(source.Text), source.Text)
 		rules, err := syntax.Parse(source.Name, source.Text)
@@ -47,19 +47,11 @@ func Compile(sources []Source) (*Set, error) {
 	return b.set, nil
 }
 
-// otherNames are functions of other engines' row patterns that go by another name here.
-var otherNames = map[string]string{
-	"lag": "PREV", "lead": "NEXT", "first_value": "FIRST", "last_value": "LAST", "ifnull": "coalesce", "nvl": "coalesce",
-}
-
 // Require returns an error at the first call of a user's function that has does not know.
 func (s *Set) Require(has func(name string) bool) error {
 	for _, f := range s.Functions {
 		if !has(f.Name) {
-			if ours := otherNames[f.Name]; ours != "" {
-				return f.Errorf("there is no function %s; write %s", f.Name, ours)
-			}
-			return f.Errorf("there is no function %s%s; give a program for it with --function '%[1]s=COMMAND'", f.Name, suggest(f.Name, expr.Functions()))
+			return f.Errorf("%s", noFunction(f.Name, "give a program for it with --function '"+f.Name+"=COMMAND'"))
 		}
 	}
 	return nil

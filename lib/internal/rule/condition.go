@@ -22,13 +22,18 @@ func (c *compiler) conjuncts(e syntax.Expr, s scope) (all []conjunct) {
 			return true
 		}
 		n := c.bind(e, s)
-		if n.IsNeverBoolean() {
-			c.fail(e.Pos(), "%s needs a condition, and this is never TRUE or FALSE; compare it with something", s.clause)
-		}
+		c.requireCondition(string(s.clause), e, n)
 		all = append(all, conjunct{n, e})
 		return false
 	})
 	return all
+}
+
+// requireCondition refuses the 'b' of `type = 'a' OR 'b'`. by is the clause or operator that tests e.
+func (c *compiler) requireCondition(by string, e syntax.Expr, n *expr.Node) {
+	if n.IsNeverBoolean() {
+		c.fail(e.Pos(), "%s needs a condition, and this is never TRUE or FALSE; compare it with something", by)
+	}
 }
 
 func nodes(conjuncts []conjunct) (all []*expr.Node) {
@@ -135,65 +140,4 @@ func sides(n *expr.Node) (row, history *expr.Node) {
 		return nil, nil
 	}
 	return row, history
-}
-
-// planGuards finds the constants by which events can be dispatched to the rule.
-func (c *compiler) planGuards() {
-	in := &c.plan.Intake
-	if in.Guards = c.guardsOf(c.where); in.Guards != nil {
-		in.Guarded = Hidden
-		return
-	}
-	if in.Depth > 0 || in.Order != nil || in.OpensEach {
-		return
-	}
-	var openers, others []Guard
-	complete := !c.plan.EveryRow
-	for label, conjuncts := range append(slices.Clip(c.conditions), c.until) {
-		guards := c.guardsOf(conjuncts)
-		switch {
-		case in.Opens>>label&1 != 0 && guards == nil:
-			return
-		case in.Opens>>label&1 != 0:
-			openers = append(openers, guards...)
-		case conjuncts != nil:
-			others, complete = append(others, guards...), complete && guards != nil
-		}
-	}
-	if in.Guards, in.Guarded = openers, NoOpener; complete {
-		in.Guards, in.Guarded = append(openers, others...), Useless
-	}
-}
-
-// guardsOf returns guards of which an event must meet one for the conjuncts to hold, or nil.
-func (c *compiler) guardsOf(conjuncts []conjunct) []Guard {
-	return c.guards(expr.Apply("AND", nodes(conjuncts)...))
-}
-
-func (c *compiler) guards(n *expr.Node) (guards []Guard) {
-	switch {
-	case n.Is("AND"):
-		for i := 0; i < len(n.Args) && guards == nil; i++ {
-			guards = c.guards(n.Args[i])
-		}
-	case n.Is("OR"):
-		if left := c.guards(n.Args[0]); left != nil {
-			if right := c.guards(n.Args[1]); right != nil {
-				guards = append(left, right...)
-			}
-		}
-	case n.Is("=") && n.Args[0].Op == expr.OpConstant:
-		guards = c.guard(n.Args[1], n.Args[:1])
-	case n.Is("=") || n.Is("IN"):
-		guards = c.guard(n.Args[0], n.Args[1:])
-	}
-	return guards
-}
-
-func (c *compiler) guard(subject *expr.Node, list []*expr.Node) []Guard {
-	values, constant := expr.Constants(list)
-	if !constant || subject.Op != expr.OpSlot || c.slotsByPlace[subject.Slot].field == nil {
-		return nil
-	}
-	return []Guard{{c.slotsByPlace[subject.Slot].field, values}}
 }

@@ -34,15 +34,24 @@ func (c *compiler) bindArgument(call *syntax.Call, e syntax.Expr, s scope, back 
 
 func title(call *syntax.Call) string { return strings.ToUpper(call.Name.Text) }
 
-// bindMatchCall binds a function that reads other rows, and returns nil for any other.
+// IsBuiltIn reports whether a call of name, in lower case, can never be one of a user's function.
+func IsBuiltIn(name string) bool { return readsMatch(name) || expr.IsFunction(name) }
+
+// readsMatch is true of the functions that read more than one row.
+func readsMatch(name string) bool {
+	return name == "first" || name == "last" || name == "prev" || onlyInRecognize(name) || expr.IsAggregate(name)
+}
+
+func onlyInRecognize(name string) bool {
+	return name == "next" || name == "classifier" || name == "match_number"
+}
+
+// bindMatchCall binds a function of which readsMatch is true.
 func (c *compiler) bindMatchCall(name string, call *syntax.Call, s scope) *expr.Node {
-	standard := name == "next" || name == "classifier" || name == "match_number"
 	switch {
-	case !standard && name != "first" && name != "last" && name != "prev" && !expr.IsAggregate(name):
-		return nil
 	case s.clause.seesOneEvent():
 		return c.fail(call.Position, "%s sees one event alone, so it cannot use %s; move this to DEFINE or MEASURES", s.clause, title(call))
-	case standard && c.plan.Sequence != nil:
+	case onlyInRecognize(name) && c.plan.Sequence != nil:
 		return c.fail(call.Position, "%s belongs to MATCH_RECOGNIZE; a SEQUENCE cannot use it", title(call))
 	case name == "classifier":
 		return c.bindClassifier(call, s)

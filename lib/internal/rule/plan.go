@@ -22,7 +22,7 @@ type Set struct {
 	Digest    string     // of the texts, not of their names
 	Functions []Function // the user's functions, each once
 	Fields    []*Field   // what the rules read of an event, each once
-	Warnings  []string   // about comparisons that can never hold
+	Warnings  []string   // about what is allowed, but cannot have been meant
 }
 
 // Function is a user's function, at its first call.

@@ -53,6 +53,7 @@ func (c *compiler) declareSubset(subset syntax.Subset) {
 }
 
 func (c *compiler) bindRecognize() {
+	c.doubtVariables()
 	for _, order := range c.rule.Recognize.OrderBy {
 		c.order = append(c.order, c.bindKey(order.Field, inOrder))
 	}

@@ -3,6 +3,7 @@ package rule
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,6 +33,10 @@ var refusals = [][2]string{
 	{"SEQUENCE (a, b) UNTIL »COUNT(*) > 3 WITHIN 1s", "only the opener"},
 	{"SEQUENCE (a, b) UNTIL x = »LAST(x) WITHIN 1s", "only the opener"},
 	{"SEQUENCE (a) DEFINE a AS x »+ 1 WITHIN 1s", "needs a condition"},
+	{"SEQUENCE (a) DEFINE a AS x = 'a' OR »'b' WITHIN 1s", "OR needs a condition"},
+	{"WHERE NOT »length(x) SEQUENCE (a) WITHIN 1s", "NOT needs a condition"},
+	{"WHERE »regexp_extract(x, 'a') SEQUENCE (a) WITHIN 1s", "WHERE needs a condition"},
+	{"WHERE »IFNULL(x, 0) > 1 SEQUENCE (a) WITHIN 1s", "write coalesce"},
 	{"SEQUENCE (a) DEFINE a AS »NEXT(x) > 1 WITHIN 1s", "belongs to MATCH_RECOGNIZE"},
 	{"WHERE »a.x > 1 SEQUENCE (a) WITHIN 1s", "cannot name a"},
 	{"WHERE x > »PREV(x) SEQUENCE (a) WITHIN 1s", "one event alone"},
@@ -108,6 +113,13 @@ func TestRequire(t *testing.T) {
 	}
 	err := set.Require(func(name string) bool { return name == "mine" })
 	if err == nil || !strings.HasPrefix(err.Error(), "test:1:38: there is no function lowr (did you mean lower?)") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSourcesAreBoundedTogether(t *testing.T) {
+	source := Source{"test", "SEQUENCE (a) WITHIN 1s" + strings.Repeat(" ", 1e6)}
+	if _, err := Compile(slices.Repeat([]Source{source}, 5)); err == nil || !strings.Contains(err.Error(), "longer than 4 MiB") {
 		t.Errorf("got %v", err)
 	}
 }

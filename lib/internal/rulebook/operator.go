@@ -9,6 +9,7 @@ import (
 	"github.com/cep/cep/lib/internal/emulate"
 	"github.com/cep/cep/lib/internal/function"
 	"github.com/cep/cep/lib/internal/node"
+	"github.com/cep/cep/lib/internal/rule"
 )
 
 // OperatorFlags defines what Operator reads.
@@ -27,8 +28,14 @@ func Operator(c *cli.Context) (node.OperatorOptions, error) {
 		Functions: c.StringSlice("function"), FunctionLimit: command.Duration(c, "function-timeout"),
 		Emulate: c.String("emulate"), Memory: command.Size(c, "memory"), Status: new(node.OperatorStatus), Warn: command.Warn,
 	}
-	if err := function.Check(o.Functions); err != nil {
+	commands, err := function.Parse(o.Functions)
+	if err != nil {
 		return o, command.Usage("%w", err)
+	}
+	for name := range commands {
+		if rule.IsBuiltIn(name) {
+			return o, command.Usage("--function %s: that function is built in, so the program would never be called; choose another name", name)
+		}
 	}
 	if o.Emulate != "" {
 		if _, err := emulate.New(o.Emulate); err != nil {

@@ -16,10 +16,8 @@ import (
 	"github.com/cep/cep/lib/internal/command"
 	"github.com/cep/cep/lib/internal/files"
 	"github.com/cep/cep/lib/internal/rule"
+	"github.com/cep/cep/lib/internal/syntax"
 )
-
-// maxBytes bounds the rules of a run together, for they travel in one frame.
-const maxBytes = 4 << 20
 
 // Flags defines what Load reads.
 func Flags() []cli.Flag {
@@ -65,12 +63,6 @@ func collect(c *cli.Context) (sources []rule.Source, err error) {
 	for _, text := range c.StringSlice("rule") {
 		sources = append(sources, rule.Source{Name: "-e", Text: text})
 	}
-	size := 0
-	for _, source := range sources {
-		if size += len(source.Name) + len(source.Text); size > maxBytes {
-			return nil, fmt.Errorf("%s: the rules have more than %d MiB of text", source.Name, maxBytes>>20)
-		}
-	}
 	return sources, nil
 }
 
@@ -91,13 +83,13 @@ func expand(name string) (paths []string, err error) {
 	return paths, err
 }
 
-// read takes UTF-16 too, which some editors save.
+// read takes UTF-16 too, which some editors save. Of a file that is too long, it reads enough to show that.
 func read(path string) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxBytes+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), syntax.MaxFileBytes+1))
 	return string(text), err
 }
