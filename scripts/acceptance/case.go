@@ -21,9 +21,9 @@ type testCase struct {
 	File              string
 	Read              []string
 
-	Error            string
+	Error            string // another engine's words; here it must be a failed AFTER MATCH SKIP
 	Expected         []map[string]any
-	Matches          *int
+	Matches          int // if absent, as many as are expected
 	Sums             map[string]float64
 	Late, Unreadable int
 }

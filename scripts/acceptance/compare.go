@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -38,9 +39,6 @@ func (c *testCase) compareMatches(output io.Reader) error {
 			return fmt.Errorf("match %d is %s, want %s", i+1, got[i], want[i])
 		}
 	}
-	if c.Matches == nil {
-		c.Matches = new(len(want))
-	}
 	return c.compareCount(len(got))
 }
 
@@ -50,8 +48,8 @@ func canonical(match map[string]any) string {
 }
 
 func (c *testCase) compareCount(got int) error {
-	if got != *c.Matches {
-		return fmt.Errorf("%d matches, want %d", got, *c.Matches)
+	if want := cmp.Or(c.Matches, len(c.Expected)); got != want {
+		return fmt.Errorf("%d matches, want %d", got, want)
 	}
 	return nil
 }

@@ -16,10 +16,10 @@ func TestASeedGivesOneCase(t *testing.T) {
 
 // A property test shows nothing about an operator that never takes part in a match.
 func TestEveryOperatorIsInRulesThatMatch(t *testing.T) {
-	shared := []string{"LET", "WHERE", "PARTITION BY", "WITHIN", "PREV(", "FIRST(", "LAST(", "SUM(", "DISTINCT", "ARRAY_AGG", "+", "*", "?", "{2,}"}
+	shared := []string{"LET", "WHERE", "PARTITION BY", "WITHIN", "PREV(", "FIRST(", "LAST(", "SUM(", "DISTINCT", "ARRAY_AGG"}
 	for forms, own := range map[Forms][]string{
-		Sequence:  {"EACH", "NOT s", "ADJACENT", "ALL (", "UNTIL", "EVENTS", "HAVING", "SUPPRESS", "SKIP PAST"},
-		Recognize: {" | ", "PERMUTE", "{-", "^", "$", "+?", "NEXT(", "SUBSET", "FINAL", "CLASSIFIER", "MATCH_NUMBER", omitEmpty, withUnmatched, toNextRow, toFirst, toLast},
+		Sequence:  {"s1+", "s1*", "s1?", "s0{2,}", "EACH", "NOT s", "ADJACENT", "ALL (", "UNTIL", "EVENTS", "HAVING", "SUPPRESS", "SKIP PAST"},
+		Recognize: {"p+)", "p*)", "p?)", "p{2,})", " | ", "PERMUTE", "{-", "^", "$", "+?", "NEXT(", "SUBSET", "FINAL", "CLASSIFIER", "MATCH_NUMBER", omitEmpty, withUnmatched, toNextRow, toFirst, toLast},
 	} {
 		var matching strings.Builder
 		for seed := range uint64(300) {
