@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -53,12 +54,10 @@ func run(bin, dir, only string) error {
 			return err
 		}
 		before, name := passed.Load(), filepath.Base(file)
+		cases = slices.DeleteFunc(cases, func(c *testCase) bool { return !wanted.MatchString(name + "/" + c.Name) })
 		var group errgroup.Group
 		group.SetLimit(runtime.NumCPU())
 		for _, c := range cases {
-			if !wanted.MatchString(name + "/" + c.Name) {
-				continue
-			}
 			group.Go(func() error {
 				if err := c.check(filepath.Join(dir, "data")); err != nil {
 					failed.Add(1)
