@@ -1,6 +1,7 @@
 package event
 
 import (
+	"encoding/binary"
 	"strconv"
 
 	"github.com/cep/cep/lib/internal/pack"
@@ -10,24 +11,40 @@ import (
 func Append(b []byte, values ...Value) []byte {
 	// Numbers and short text are nearly all that real streams hold, and skip the checks of append.
 	const short = 16
-	at := len(b)
-	b = b[:cap(b)]
 	for i := range values {
-		switch v, room := &values[i], b[at:]; {
-		case v.kind == KindInt && len(room) >= pack.MaxInt:
-			at += pack.PutInt(room, int64(v.bits))
-		case v.kind == KindText && len(v.data) < short && len(room) >= short:
-			room[0] = 0xa0 | byte(len(v.data))
-			for j := range len(v.data) {
-				room[1+j] = v.data[j]
-			}
-			at += 1 + len(v.data)
-		default:
-			b = v.append(b[:at])
-			at, b = len(b), b[:cap(b)]
+		if cap(b)-len(b) < short {
+			return appendEach(b, values[i:])
 		}
+		v, room, size := &values[i], (*[short]byte)(b[len(b):cap(b)]), 1
+		switch number := (*[pack.MaxInt]byte)(room[:]); {
+		case v.kind == KindInt && pack.IsUint32(int64(v.bits)):
+			size = pack.PutUint32(number, int64(v.bits))
+		case v.kind == KindInt:
+			size = pack.PutInt(number, int64(v.bits))
+		case v.kind == KindText && len(v.data) < short:
+			text := v.data
+			for j := range len(text) {
+				room[(1+j)%short] = text[j]
+			}
+			room[0], size = 0xa0|byte(len(text)), 1+len(text)
+		case v.kind == KindNull:
+			room[0] = 0xc0
+		case v.kind == KindFloat:
+			room[0], size = 0xcb, 9
+			binary.BigEndian.PutUint64(room[1:], v.bits)
+		default:
+			return appendEach(b, values[i:])
+		}
+		b = b[:len(b)+size]
 	}
-	return b[:at]
+	return b
+}
+
+func appendEach(b []byte, values []Value) []byte {
+	for i := range values {
+		b = values[i].append(b)
+	}
+	return b
 }
 
 func (v *Value) append(b []byte) []byte {
@@ -56,36 +73,44 @@ func (v *Value) append(b []byte) []byte {
 // returns the rest of data. The values share data's memory. An integer too
 // large for an int64 becomes its decimal text, so that no digit is lost.
 func Decode(values []Value, data string) (rest string, err error) {
-	at := 0
+	// As in Append, the loop for common values calls nothing, and so keeps its state in registers.
+	const window = 33 // the longest with its length in its code, and a byte so that slicing needs no care at the end
 	for i := range values {
-		v := &values[i]
-		if at+5 <= len(data) {
-			switch code := data[at]; {
-			case code == 0xce:
-				*v, at = Value{kind: KindInt, bits: uint64(pack.Uint32(data[at+1 : at+5]))}, at+5
-				continue
-			case code&0xe0 == 0xa0 && at+int(code&0x1f) < len(data):
-				end := at + 1 + int(code&0x1f)
-				*v, at = Value{kind: KindText, data: data[at+1 : end]}, end
-				continue
-			case code == 0xcd:
-				*v, at = Value{kind: KindInt, bits: uint64(data[at+1])<<8 | uint64(data[at+2])}, at+3
-				continue
-			case code < 0x80 || code == 0xcc:
-				at += int(code >> 7)
-				*v, at = Value{kind: KindInt, bits: uint64(data[at])}, at+1
-				continue
-			case code == 0xc0:
-				*v, at = Value{}, at+1
-				continue
-			}
+		if len(data) < window {
+			return decodeEach(values[i:], data)
 		}
-		if data, err = v.decode(data[at:]); err != nil {
-			return "", err
+		switch v, code := &values[i], data[0]; {
+		case code == 0xce:
+			*v, data = Value{kind: KindInt, bits: uint64(pack.Uint32(data[1:]))}, data[5:]
+		case code&0xe0 == 0xa0:
+			end := 1 + int(code&0x1f)
+			*v, data = Value{kind: KindText, data: data[1:end]}, data[end:]
+		case code == 0xcd:
+			*v, data = Value{kind: KindInt, bits: uint64(uint16(data[1])<<8 | uint16(data[2]))}, data[3:]
+		case code == 0xc0:
+			*v, data = Value{}, data[1:]
+		case code < 0x80 || code == 0xcc:
+			at := int(code >> 7)
+			*v, data = Value{kind: KindInt, bits: uint64(data[at])}, data[at+1:]
+		case code == 0xcb:
+			*v, data = Value{kind: KindFloat, bits: pack.Uint64(data[1:])}, data[9:]
+		case code == 0xcf && data[1] < 0x80:
+			*v, data = Value{kind: KindInt, bits: pack.Uint64(data[1:])}, data[9:]
+		case code == 0xd9 && 2+int(data[1]) < len(data):
+			end := 2 + int(data[1])
+			*v, data = Value{kind: KindText, data: data[2:end]}, data[end:]
+		default:
+			return decodeEach(values[i:], data)
 		}
-		at = 0
 	}
-	return data[at:], nil
+	return data, nil
+}
+
+func decodeEach(values []Value, data string) (rest string, err error) {
+	for i := 0; i < len(values) && err == nil; i++ {
+		data, err = values[i].decode(data)
+	}
+	return data, err
 }
 
 var kindOf = [...]Kind{

@@ -40,16 +40,8 @@ func (r *Row) Clone() *Row {
 }
 
 // Keep stores a clone of v in place, which holds an earlier clone or NULL. It returns the bytes gained.
-func Keep(place, v *event.Value) (gained int64) {
-	if len(place.Text())+len(v.Text()) != 0 {
-		return keepText(place, v)
-	}
-	*place = *v
-	return 0
-}
-
-func keepText(place, v *event.Value) (gained int64) {
-	if *place != *v {
+func Keep(place *event.Value, v event.Value) (gained int64) {
+	if *place != v {
 		gained, *place = int64(len(v.Text())-len(place.Text())), v.Clone()
 	}
 	return gained
@@ -62,7 +54,7 @@ func KeepAll(places, values []event.Value) (gained int64) {
 		if place, v := &places[i], &values[i]; len(place.Text())+len(v.Text()) == 0 {
 			*place = *v
 		} else if *place != *v {
-			gained += keepText(place, v)
+			gained += Keep(place, *v)
 		}
 	}
 	return gained

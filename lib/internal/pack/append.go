@@ -39,19 +39,30 @@ func AppendUint(b []byte, v uint64) []byte {
 func AppendInt(b []byte, v int64) []byte {
 	at := len(b)
 	b = slices.Grow(b, MaxInt)[:at+MaxInt]
-	return b[:at+PutInt(b[at:], v)]
+	return b[:at+PutInt((*[MaxInt]byte)(b[at:]), v)]
 }
 
 // MaxInt is the most bytes that an integer takes.
 const MaxInt = 9
 
-// PutInt writes an integer in its shortest form, and returns its length. It
-// overwrites MaxInt bytes, and has no branch for a stream's widths to defeat.
-func PutInt(b []byte, v int64) int {
+// PutInt writes an integer in its shortest form, and returns its length. It may
+// overwrite the rest of b, and has no branch for a stream's widths to defeat.
+func PutInt(b *[MaxInt]byte, v int64) int {
 	form := &intForms[v>>63&1][bits.Len64(uint64(v^v>>63))]
-	binary.BigEndian.PutUint64(b[1:MaxInt], uint64(v)<<(form.shift&63))
+	binary.BigEndian.PutUint64(b[1:], uint64(v)<<(form.shift&63))
 	b[0] = form.code | byte(v)&form.mask
 	return int(form.size)
+}
+
+// IsUint32 reports whether v's shortest form is that of 32 bits. It is so common,
+// as a time or a difference of times, that inner loops test for it first.
+func IsUint32(v int64) bool { return uint64(v)-1<<16 < 1<<32-1<<16 }
+
+// PutUint32 is PutInt for such a value.
+func PutUint32(b *[MaxInt]byte, v int64) int {
+	b[0] = 0xce
+	binary.BigEndian.PutUint32(b[1:], uint32(v))
+	return 5
 }
 
 // intForms says how to write an integer, by its sign and its significant bits.

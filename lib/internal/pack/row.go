@@ -1,65 +1,91 @@
 package pack
 
-import (
-	"errors"
-	"slices"
-)
+import "errors"
 
 // A row is an array that starts with a few integers, its head. Events, a
 // lane's rows and results are all rows, so these two functions are a
 // pipeline's inner loops.
 
+// maxHead is the most integers that a head has.
+const maxHead = 6
+
+// headRoom holds the longest head and its array's. It is a power of two and
+// one integer long, so that a mask proves an index to be in bounds.
+const (
+	headMask = 63
+	headRoom = headMask + 1 + MaxInt
+)
+
 // AppendRow appends the start of a row: its head, to be followed by so many values.
 func AppendRow(b []byte, values int, head ...int64) []byte {
-	b = AppendArray(b, len(head)+values)
-	at := len(b)
-	b = slices.Grow(b, MaxInt*len(head))[:at+MaxInt*len(head)]
+	items := len(head) + values
+	if items >= 16 || len(head) > maxHead || cap(b)-len(b) < headRoom {
+		return appendLongRow(b, items, head)
+	}
+	room, at := (*[headRoom]byte)(b[len(b):cap(b)]), 1
+	room[0] = 0x90 | byte(items)
 	for _, v := range head {
-		if uint64(v) < 0x80 {
-			b[at] = byte(v)
+		if at &= headMask; uint64(v) < 0x80 {
+			room[at] = byte(v)
 			at++
+		} else if out := (*[MaxInt]byte)(room[at:]); IsUint32(v) {
+			at += PutUint32(out, v)
 		} else {
-			at += PutInt(b[at:], v)
+			at += PutInt(out, v)
 		}
 	}
-	return b[:at]
+	return b[:len(b)+at]
+}
+
+func appendLongRow(b []byte, items int, head []int64) []byte {
+	b = AppendArray(b, items)
+	for _, v := range head {
+		b = AppendInt(b, v)
+	}
+	return b
+}
+
+// Row reads the start of a row into head, and returns how many values follow.
+func (c *Cursor) Row(head []int64) (values int) {
+	s := c.Rest
+	if len(s) < headRoom || len(head) > maxHead {
+		return c.anyRow(head)
+	}
+	if values = int(s[0]) - 0x90 - len(head); values < 0 || s[0] > 0x9f {
+		return c.anyRow(head)
+	}
+	at := 1
+	for i := range head {
+		at &= headMask
+		switch code := s[at]; {
+		case int8(code) >= -32:
+			head[i], at = int64(int8(code)), at+1
+		case code == 0xce:
+			head[i], at = int64(uint32(s[at+1])<<24|uint32(s[at+2])<<16|uint32(s[at+3])<<8|uint32(s[at+4])), at+5
+		case code == 0xcd:
+			head[i], at = int64(s[at+1])<<8|int64(s[at+2]), at+3
+		case code == 0xcc:
+			head[i], at = int64(s[at+1]), at+2
+		case code == 0xd1:
+			head[i], at = int64(int16(s[at+1])<<8|int16(s[at+2])), at+3
+		case code == 0xd0:
+			head[i], at = int64(int8(s[at+1])), at+2
+		default:
+			return c.anyRow(head)
+		}
+	}
+	c.Rest = s[at&headMask:]
+	return values
 }
 
 var errHead = errors.New("it is too short")
 
-// Row reads the start of a row into head, and returns how many values follow.
-func (c *Cursor) Row(head []int64) (values int) {
-	s, at, read := c.Rest, 1, 0
-	if len(s) <= 16+5*len(head) || s[0]&0xf0 != 0x90 {
-		values = c.Array() - len(head)
-	} else {
-		values = int(s[0]&0x0f) - len(head)
-	short:
-		for ; read < len(head); read++ {
-			switch code := s[at]; {
-			case code < 0x80 || code >= 0xe0:
-				head[read] = int64(int8(code))
-				at++
-			case code == 0xce:
-				head[read] = int64(Uint32(s[at+1:]))
-				at += 5
-			case code == 0xcd:
-				head[read] = int64(s[at+1])<<8 | int64(s[at+2])
-				at += 3
-			case code == 0xcc:
-				head[read] = int64(s[at+1])
-				at += 2
-			default:
-				break short
-			}
-		}
-		c.Rest = s[at:]
-	}
-	if values < 0 {
+func (c *Cursor) anyRow(head []int64) (values int) {
+	if values = c.Array() - len(head); values < 0 {
 		c.Fail(errHead)
 	}
-	for ; read < len(head); read++ {
-		head[read] = c.Int()
+	for i := range head {
+		head[i] = c.Int()
 	}
 	return values
 }

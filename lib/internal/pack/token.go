@@ -93,7 +93,7 @@ func bigEndian(s string, width uint8) uint64 {
 	case 4:
 		return uint64(Uint32(s))
 	case 8:
-		return uint64(Uint32(s))<<32 | uint64(Uint32(s[4:]))
+		return Uint64(s)
 	}
 	return 0
 }
@@ -102,6 +102,13 @@ func bigEndian(s string, width uint8) uint64 {
 func Uint32(s string) uint32 {
 	_ = s[3]
 	return uint32(s[0])<<24 | uint32(s[1])<<16 | uint32(s[2])<<8 | uint32(s[3])
+}
+
+// Uint64 reads eight.
+func Uint64(s string) uint64 {
+	_ = s[7]
+	return uint64(s[0])<<56 | uint64(s[1])<<48 | uint64(s[2])<<40 | uint64(s[3])<<32 |
+		uint64(s[4])<<24 | uint64(s[5])<<16 | uint64(s[6])<<8 | uint64(s[7])
 }
 
 func scalar(data string, code byte, bits uint64, next int) (Type, uint64, int, error) {

@@ -23,8 +23,9 @@ type Intake struct {
 	Depth     int    // the largest offset of a PREV
 	Always    uint64 // the bits of Holds that have no Check
 	Checks    []Check
-	Opens     uint64 // a row opens a window if its Holds has one of these
-	OpensEach bool   // or whatever it has
+	Pairs     []expr.Pair // in place of the Checks that compare two slots
+	Opens     uint64      // a row opens a window if its Holds has one of these
+	OpensEach bool        // or whatever it has
 
 	Send     []Load // what only the matcher reads
 	Whole    int    // the slot of the whole event as an object, or -1
@@ -66,6 +67,7 @@ type Let struct {
 type Recall struct {
 	Let
 	Offset int
+	Source int // the slot that Value reads and does no more, or -1
 }
 
 // Order is one key of an ORDER BY, which is checked.

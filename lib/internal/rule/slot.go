@@ -157,7 +157,11 @@ func (c *compiler) planSlot(s *slot) {
 	case s.field != nil:
 		s.stage.Loads = append(s.stage.Loads, Load{s.Index, s.field})
 	case s.offset > 0:
-		in.Recalls, in.Depth = append(in.Recalls, Recall{Let{s.Index, expr.Compile(s.value)}, s.offset}), max(in.Depth, s.offset)
+		recall := Recall{Let{s.Index, expr.Compile(s.value)}, s.offset, -1}
+		if s.value.Op == expr.OpSlot {
+			recall.Source = s.value.Slot.Index
+		}
+		in.Recalls, in.Depth = append(in.Recalls, recall), max(in.Depth, s.offset)
 	case s.value != nil:
 		s.stage.Lets = append(s.stage.Lets, Let{s.Index, expr.Compile(s.value)})
 	}
@@ -168,9 +172,11 @@ func (c *compiler) planSlot(s *slot) {
 
 func (c *compiler) planCheck(bit uint64, conjuncts []conjunct) {
 	in := &c.plan.Intake
-	if alone, _ := divide(conjuncts); alone == nil {
+	alone, _ := divide(conjuncts)
+	var paired bool
+	if alone == nil {
 		in.Always |= bit
-	} else {
+	} else if in.Pairs, paired = expr.AddToPairs(in.Pairs, bit, nodes(alone)...); !paired {
 		in.Checks = append(in.Checks, Check{bit, expr.CompileCondition(nodes(alone)...)})
 	}
 }

@@ -33,18 +33,6 @@ type place struct {
 	column, used int32
 }
 
-// load is a rule.Load without the pointer to follow.
-type load struct {
-	slot, field int
-}
-
-func loads(list []rule.Load) (all []load) {
-	for _, l := range list {
-		all = append(all, load{l.Slot, l.Field.Index})
-	}
-	return all
-}
-
 func newFields(all []*rule.Field) *fields {
 	return &fields{all: all, now: new(binding), bindings: map[*event.Shape]*binding{}, search: newSearch(len(all))}
 }
@@ -127,14 +115,8 @@ func newSpelling(fields []*rule.Field) spelling {
 	return spelling{fields: fields, plain: string(list)}
 }
 
+// of returns the event's spelling. That of the event before is still good if b is same.
 func (s *spelling) of(e *event.Event, b *binding) event.Value {
-	if b != s.same {
-		s.update(e, b)
-	}
-	return s.value
-}
-
-func (s *spelling) update(e *event.Event, b *binding) {
 	s.same, s.list = b, pack.AppendArray(s.list[:0], len(s.fields))
 	for _, f := range s.fields {
 		at := b.places[f.Index]
@@ -155,4 +137,5 @@ func (s *spelling) update(e *event.Event, b *binding) {
 		_, _ = event.Decode(array[:], string(s.list)) // it was made just above
 		s.value = array[0]
 	}
+	return s.value
 }

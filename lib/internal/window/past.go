@@ -1,7 +1,6 @@
 package window
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 
@@ -21,30 +20,39 @@ type past struct {
 
 // exchange fills the PREV slots of env.Row, keeps its values in turn, and returns the bytes gained.
 func (r *past) exchange(in *rule.Intake, env *expr.Env) (bytes int64) {
-	row, width, rows := env.Row, len(in.Recalls), len(r.seqs)
-	if r.next == rows {
+	row, width := env.Row.Values, len(in.Recalls)
+	if r.next == len(r.seqs) {
 		r.seqs, r.values = append(r.seqs, 0), append(r.values, make([]event.Value, width)...)
-		bytes = 8 + expr.Size(r.values[rows*width:])
+		bytes = 8 + expr.Size(r.values[r.next*width:])
 	}
 	for i := range in.Recalls {
-		recall := &in.Recalls[i]
-		from := r.next - recall.Offset
-		if from < 0 {
-			from += rows
-		}
-		if recall.Offset > rows {
-			row.Values[recall.Slot] = event.Value{}
+		recall, place := &in.Recalls[i], &r.values[r.next*width+i]
+		if recall.Offset == in.Depth { // the oldest row, or NULL while the ring grows
+			row[recall.Slot] = *place
 		} else {
-			row.Values[recall.Slot] = r.values[from*width+i]
+			row[recall.Slot] = r.back(recall.Offset, in.Depth, width, i)
 		}
-		value := recall.Value(env)
-		bytes += expr.Keep(&r.values[r.next*width+i], &value)
+		if recall.Source >= 0 && row[recall.Source].Text() == "" && place.Text() == "" {
+			*place = row[recall.Source]
+		} else {
+			bytes += expr.Keep(place, recall.Value(env))
+		}
 	}
-	r.seqs[r.next] = row.Seq
+	r.seqs[r.next] = env.Row.Seq
 	if r.next++; r.next == in.Depth {
 		r.next = 0
 	}
 	return bytes
+}
+
+func (r *past) back(offset, depth, width, recall int) event.Value {
+	from := r.next - offset
+	if from < 0 && len(r.seqs) < depth {
+		return event.Value{}
+	} else if from < 0 {
+		from += depth
+	}
+	return r.values[from*width+recall]
 }
 
 func (r *past) oldest() uint64 {
@@ -52,6 +60,19 @@ func (r *past) oldest() uint64 {
 		return math.MaxUint64
 	}
 	return r.seqs[r.next%len(r.seqs)]
+}
+
+// keepsOrder is checkOrder for what nearly every ORDER BY is: one integer, that rises.
+func (t *tracker) keepsOrder(p *partition) bool {
+	if len(p.order) != 1 || t.in.Order[0].Descending {
+		return false
+	}
+	before, now := &p.order[0], &t.row.Values[t.in.Order[0].Slot]
+	if before.Kind() != event.KindInt || now.Kind() != event.KindInt || now.Int() < before.Int() {
+		return false
+	}
+	*before = event.Int(now.Int())
+	return true
 }
 
 // checkOrder compares the row's ORDER BY with that of the partition's row before.
@@ -70,7 +91,7 @@ func (t *tracker) checkOrder(p *partition) error {
 				return t.disorder(order, *before, *now)
 			}
 		}
-		if gained := expr.Keep(before, now); gained != 0 {
+		if gained := expr.Keep(before, *now); gained != 0 {
 			t.charge(p, gained)
 		}
 	}
@@ -80,8 +101,6 @@ func (t *tracker) checkOrder(p *partition) error {
 // direction is negative if the order has a before b, and positive if after.
 func direction(order *syntax.Order, a, b *event.Value) int {
 	switch {
-	case a.Kind() == event.KindInt && b.Kind() == event.KindInt && !order.Descending:
-		return cmp.Compare(a.Int(), b.Int())
 	case a.IsNull() != b.IsNull() && a.IsNull() == order.NullsFirst:
 		return -1
 	case a.IsNull() != b.IsNull():

@@ -19,8 +19,9 @@ type tracker struct {
 	env    expr.Env
 	row    expr.Row
 
-	filter, test, send []load
-	remembers          bool // every event leaves something in its partition
+	filter, test, send stage
+	bound              *binding // that they are for
+	remembers          bool     // every event leaves something in its partition
 	spelling           spelling
 
 	table
@@ -33,7 +34,7 @@ func newTracker(f *Finder, index int, plan *rule.Plan, zone *time.Location) *tra
 	t := &tracker{
 		finder: f, index: index, plan: plan, in: in,
 		row:    expr.Row{Values: make([]event.Value, in.Slots)},
-		filter: loads(in.Filter.Loads), test: loads(in.Test.Loads), send: loads(in.Send),
+		filter: stage{Stage: in.Filter}, test: stage{Stage: in.Test}, send: stage{Stage: rule.Stage{Loads: in.Send}},
 		remembers: in.Depth > 0 || in.Order != nil,
 		spelling:  newSpelling(in.Spelled),
 	}
@@ -54,6 +55,9 @@ func (t *tracker) offer(e *event.Event) (err error) {
 		}
 	}
 	holds := t.in.Always
+	for i := range t.in.Pairs {
+		holds |= t.in.Pairs[i].Holds(&t.env)
+	}
 	for _, check := range t.in.Checks {
 		var bit uint64
 		if check.Holds(&t.env) { // in this form it needs no jump, which data would mispredict
@@ -73,16 +77,21 @@ func (t *tracker) offer(e *event.Event) (err error) {
 
 // admit fills the slots that conditions read, and reports whether the event is in a partition.
 func (t *tracker) admit(e *event.Event) bool {
-	t.row.Seq, t.row.Time = e.Seq, e.Time
+	if t.row.Seq, t.row.Time = e.Seq, e.Time; t.bound != t.finder.fields.now {
+		t.bind()
+	}
 	if t.in.Where != nil {
-		t.fill(e, t.filter, t.in.Filter.Lets)
+		t.fill(e, &t.filter)
 		if !t.in.Where(&t.env) {
 			return false
 		}
 	}
-	t.fill(e, t.test, t.in.Test.Lets)
+	t.fill(e, &t.test)
+	if t.plan.Sequence == nil {
+		return true
+	}
 	for _, slot := range t.in.Keys {
-		if t.row.Values[slot].IsNull() && t.plan.Sequence != nil {
+		if t.row.Values[slot].IsNull() {
 			t.finder.nullKey = true
 			return false
 		}
@@ -90,25 +99,10 @@ func (t *tracker) admit(e *event.Event) bool {
 	return true
 }
 
-func (t *tracker) fill(e *event.Event, loads []load, lets []rule.Let) {
-	fields, values := t.finder.fields, t.row.Values
-	columns := fields.now.columns
-	for _, l := range loads {
-		if at := columns[l.field]; at >= 0 {
-			values[l.slot] = e.Values[at]
-		} else {
-			values[l.slot] = fields.reach(e, l.field)
-		}
-	}
-	for _, let := range lets {
-		values[let.Slot] = let.Value(&t.env)
-	}
-}
-
 // remember checks the row's order, fills its PREV slots, and keeps what later rows need of it.
 func (t *tracker) remember() (*partition, error) {
 	p := t.partition(true)
-	if t.in.Order != nil {
+	if t.in.Order != nil && !t.keepsOrder(p) {
 		if err := t.checkOrder(p); err != nil {
 			return nil, err
 		}
@@ -134,7 +128,9 @@ func (t *tracker) use(e *event.Event, p *partition) *partition {
 	if !opens && !t.isOpen(p, e.Time) {
 		return p
 	}
-	t.complete(e)
+	if t.in.Send != nil || t.in.Whole >= 0 || t.in.Spelling >= 0 && t.spelling.same != t.bound {
+		t.complete(e)
+	}
 	if opens {
 		t.open(p)
 	}
@@ -151,11 +147,9 @@ func (t *tracker) use(e *event.Event, p *partition) *partition {
 
 // complete fills the slots that only the matcher reads.
 func (t *tracker) complete(e *event.Event) {
-	if t.send != nil {
-		t.fill(e, t.send, nil)
-	}
-	if t.in.Spelling >= 0 {
-		t.row.Values[t.in.Spelling] = t.spelling.of(e, t.finder.fields.now)
+	t.fill(e, &t.send)
+	if t.in.Spelling >= 0 && t.spelling.same != t.bound {
+		t.row.Values[t.in.Spelling] = t.spelling.of(e, t.bound)
 	}
 	if t.in.Whole >= 0 {
 		t.row.Values[t.in.Whole] = event.Object(e.Shape.Names, e.Values)
