@@ -38,7 +38,7 @@ func (r *records) cell(text string, index int, k kind) (event.Value, error) {
 	switch {
 	case text == "":
 		return event.Value{}, nil
-	case k == guessed && (isDigit(text[0]) || text[0] == '-' || text[0] == '.'):
+	case k == guessed && (isDigit(text[0]) || text[0] == '-' || text[0] == '.' || text[0] == minusSign[0]):
 		return r.number(text, index)
 	case k == guessed && len(text) <= len("false") && (strings.EqualFold(text, "true") || strings.EqualFold(text, "false")):
 		return event.Bool(len(text) == len("true")), nil

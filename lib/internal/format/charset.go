@@ -33,6 +33,7 @@ var signatures = []struct {
 	{start: "PAR1\x15", advice: "a Parquet file; export it as CSV or JSON Lines"},
 	{start: "BZh?1AY", advice: "a bzip2 file; pipe it through bzcat"},
 	{start: "\xfd7zXZ", advice: "an xz file; pipe it through xzcat"},
+	{start: "\x04\x22\x4d\x18", advice: "an lz4 file; pipe it through lz4cat"},
 }
 
 // Transcode returns r as UTF-8 if it is known to be otherwise, and else r

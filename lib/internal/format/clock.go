@@ -29,7 +29,7 @@ const day = 24 * 60 * 60
 var (
 	errRange = fmt.Errorf("is outside the years %d to %d", firstYear, lastYear)
 	errNoDay = errors.New("is a day that the calendar does not have")
-	errUnit  = doubtf("is no plausible time since 1970; give its unit with --time-format s, ms, us or ns")
+	errUnit  = doubtf("is no plausible time since 1970; give its unit with --time-format s, ms, us or ns, or if it counts a spreadsheet's days, save it as a date")
 	errOrder = doubtf("may have the day or the month first; give --time-format, as '%%d/%%m/%%Y %%H:%%M:%%S' or '%%m/%%d/%%Y %%H:%%M:%%S'")
 )
 
@@ -96,7 +96,7 @@ func (c *clock) read(text string) (int64, error) {
 
 func (c *clock) parse(text string) (int64, error) {
 	if c.layout != nil {
-		d, err := c.layout.parse(text, c.zone)
+		d, err := c.layout.parse(text)
 		if err == nil {
 			return c.instant(d)
 		}
@@ -170,6 +170,9 @@ func (c *clock) settleOrder(d *date) error {
 	}
 	if c.state.Order == monthFirst {
 		d.day, d.month = d.month, d.day
+	}
+	if d.month > 12 {
+		return fmt.Errorf("does not have the %s first, as other dates of this input do", c.state.Order)
 	}
 	return nil
 }

@@ -39,13 +39,13 @@ func parseDate(text string) (d date, ok bool) {
 	case 1, 2:
 		t.dayFirst(&d)
 	case 4:
-		d.year = t.number(4, 4)
+		d.year = t.year()
 		t.need("-/.")
 		d.month = t.month()
 		t.need("-/.")
 		d.day = t.number(1, 2)
 	case 8, 14:
-		d.year, d.month, d.day = t.number(4, 4), t.number(2, 2), t.number(2, 2)
+		d.year, d.month, d.day = t.year(), t.number(2, 2), t.number(2, 2)
 	default:
 		t.rest, t.bad = rest, true
 	}
@@ -54,7 +54,7 @@ func parseDate(text string) (d date, ok bool) {
 		t.zone(&d)
 	}
 	if d.year == 0 && t.skip(" ") {
-		d.year = t.number(4, 4)
+		d.year = t.year()
 	}
 	return d, !t.bad && t.rest == "" && d.hour < 24 && d.minute < 60 && d.second <= 60 &&
 		d.day >= 1 && d.day <= 31 && d.month >= 1 && (d.month <= 12 || d.eitherWay && d.month <= 31 && d.day <= 12)
@@ -67,7 +67,7 @@ func (t *dateText) monthFirst(d *date) {
 	t.skip(",")
 	if year, _ := leadingDigits(strings.TrimLeft(t.rest, " -/")); len(year) == 4 {
 		t.skip(" -/")
-		d.year = t.number(4, 4)
+		d.year = t.year()
 	}
 }
 
@@ -81,7 +81,7 @@ func (t *dateText) dayFirst(d *date) {
 	if year, after := leadingDigits(t.rest); spelled && len(year) == 2 && !strings.HasPrefix(after, ":") {
 		d.year = 1969 + (t.number(2, 2)+31)%100 // as POSIX has it: 69 is 1969, and 68 is 2068
 	} else {
-		d.year = t.number(4, 4)
+		d.year = t.year()
 	}
 }
 
@@ -118,11 +118,13 @@ func nanoseconds(fraction string) (nanos int) {
 	return nanos
 }
 
+func isUTC(name string) bool { return name == "Z" || name == "z" || name == "UTC" || name == "GMT" }
+
 func (t *dateText) zone(d *date) {
 	z := dateText{rest: strings.TrimPrefix(t.rest, " ")}
 	word := z.peekWord()
 	z.rest = z.rest[len(word):]
-	d.zoned = word == "Z" || word == "z" || word == "UTC" || word == "GMT"
+	d.zoned = isUTC(word)
 	if word != "" && !d.zoned {
 		d.abbreviation, t.rest = word, z.rest
 		return
@@ -156,6 +158,9 @@ func (t *dateText) number(least, most int) (n int) {
 	t.rest, t.bad = t.rest[length:], t.bad || length < least
 	return n
 }
+
+// year reads four digits. 0000 is as far out of range as 0001, and must not pass for no year.
+func (t *dateText) year() int { return max(t.number(4, 4), 1) }
 
 // skip passes over one of signs and the spaces after it, and reports whether there was one.
 func (t *dateText) skip(signs string) bool {

@@ -150,6 +150,9 @@ var readings = []struct {
 	{"numbers as names", Flags{}, "time,0,1\n2026-01-02,5,6\n", `"0":5,"1":6}`},
 	{"no header", noTime, "1,2\n3,4\n", "fail in: no row looks like a header; name the columns with --columns"},
 	{"no header, and text further down", noTime, "a,1\nb,2\nc,x\nd,4\n", "fail in: no row looks like a header"},
+	{"a cell of text that is named like a time", noTime, "a,b\nx,F\ny,T\nz,date\n", "{\"a\":\"x\"\n{\"a\":\"y\"\n{\"a\":\"z\""},
+	{"given columns, and a header too", Flags{NoTime: true, Columns: []string{"a", "b"}}, "\"A\",\"B\"\n1,2\n", `{"a":1,"b":2}`},
+	{"a true minus sign", noTime, "a;b;c\n\u22121,5;\u22122;\u2212x\n", "{\"a\":-1.5,\"b\":-2,\"c\":\"\u2212x\"}"},
 	{"given columns", Flags{NoTime: true, Columns: []string{"a", "b"}}, "1;2\n3;4\n", "{\"a\":1,\"b\":2}\n{\"a\":3,\"b\":4}"},
 	{"quotes", noTime, "a,b\n\"x\r\n\"\"y\"\",\",5\" disk\n1\n", `{"a":"x\n\"y\",","b":"5\" disk"}` + "\nskip in:4: the row has 1 field, and the header 2"},
 	{"an open quote spoils one row", noTime, "a,b\n1,\"x\n2,y\n3,\"z\"\n", "skip in:2: a quote is never closed\n\"b\":\"y\"\n\"b\":\"z\""},
@@ -173,6 +176,7 @@ var readings = []struct {
 	{"nanoseconds in a float", Flags{}, "{\"t\":1700000000.000000001}\n{\"t\":1700000000.000000002}\n", "20.000000001Z\n20.000000002Z"},
 	{"nanoseconds in a cell", Flags{}, "t,a\n1700000000.000000001,1\n1700000000.000000002,1\n", "20.000000001Z\n20.000000002Z"},
 	{"ambiguous date", Flags{}, "date,a\n03/04/2026,1\n", `fail in:2: field "date": "03/04/2026" may have the day or the month first; give --time-format`},
+	{"dates in both orders", Flags{}, "date,a\n13/01/2026,1\n01/14/2026,1\n", "2026-01-13T\nskip in:3: field \"date\": \"01/14/2026\" does not have the day first"},
 	{"a later date settles it", Flags{}, "date,a\n03/04/2026,1\n03/14/2026,1\n", "2026-03-04T\n2026-03-14T"},
 
 	{"JSON values", noTime, `{"a":9007199254740993,"b":18446744073709551616,"c":NaN,"d":{"e":[1.5,"\u00e9",null]},"f":"007"}`,
@@ -199,6 +203,8 @@ skip in:4: not a syslog line`},
 		`2026-01-02T04:04:05Z {"client":"::1","user":"al","time":"02/Jan/2026:03:04:05 -0100","method":"GET","path":"/a b","status":404,"bytes":null,"referer":null,"agent":"x \"y\""}
 "method":null,"path":"\\x16","status":400,"bytes":0,"referer":null,"agent":null}
 skip in:3: field "agent": a quote is never closed`},
+	{"web log with a virtual host or proxies", Flags{}, strings.ReplaceAll("a.example:80 ::1 - al@::2, ::3, ::4 - -@::5 id a b@", "@", ` [02/Jan/2026:03:04:05 +0000] "GET /" 200 1`+"\n"),
+		`{"client":"::1","user":"al",` + "\n" + `{"client":"::2","user":null,` + "\n" + `{"client":"::5","user":"a b",`},
 	{"regex", Flags{Regex: `^\[(?P<time>.*?)\] (?:(?P<n>\d+)|n=(?P<n>\d+))`}, "[2026-01-02] 5\n[2026-01-03] n=6\nx\n", "\"n\":5}\n\"n\":6}\nskip in:3: --regex does not match \"x\""},
 }
 
@@ -250,7 +256,7 @@ func TestALiveRowIsNotHeldByAnOpenQuote(t *testing.T) {
 
 func TestAReplacementMayHaveAnotherHeaderOrNone(t *testing.T) {
 	o := options(t, Flags{TimeFormat: "s"})
-	for input, want := range map[string]string{"2,y\n": `{"t":2,"a":"y"}`, "t,a\n2,y\n": `{"t":2,"a":"y"}`, "b;t\ny;2\n": `{"b":"y","t":2}`} {
+	for input, want := range map[string]string{"2,y\n": `{"t":2,"a":"y"}`, "t,a\n2,y\n": `{"t":2,"a":"y"}`, "b;t\ny;2\n": `{"b":"y","t":2}`, "2,T\n": `{"t":2,"a":"T"}`} {
 		first := NewDecoder(strings.NewReader("t,a\n1,x\n"), "in", o, State{})
 		drain(first)
 		if got := drain(NewDecoder(strings.NewReader(input), "in", o, first.State().Replaced())); len(got) != 1 || !strings.HasSuffix(got[0], want) {
@@ -333,7 +339,11 @@ func FuzzFastWays(f *testing.F) {
 			CSV:       {"t,b,c\n\n" + row + "\n", "t,b,c\nx,y,z\n" + row + "\n"},
 			JSONLines: {"{}\n" + object, `{"a":1,"b":2}` + "\n" + object},
 		} {
-			o := options(t, Flags{From: from, ArrivalTime: true, Separator: ",", Decimal: "point", Columns: []string{"t", "b", "c"}})
+			flags := Flags{From: from, ArrivalTime: true}
+			if from == CSV {
+				flags.Separator, flags.Decimal, flags.Columns = ",", "point", []string{"t", "b", "c"}
+			}
+			o := options(t, flags)
 			general, fast := read(o, strings.NewReader(inputs[0])), read(o, strings.NewReader(inputs[1]))
 			if _, fast, _ = strings.Cut(fast, "\n"); from == JSONLines {
 				_, general, _ = strings.Cut(general, "\n")

@@ -99,7 +99,11 @@ func (o *Options) findHeader(s sample) (index int, certain bool) {
 				names++
 			}
 		}
-		switch timed := o.namesTime(row.cells); {
+		// A cell of data may read "T" or "date" as well, so the rows below must bear a name out.
+		timed := slices.ContainsFunc(o.timeColumns(row.cells), func(column int) bool {
+			return hasDigits(s.rows[i+1:], column) || i == len(s.rows)-1 && index < 0 && numbers == 0
+		})
+		switch {
 		case dates == 0 && timed && (names+numbers > 1 || len(row.cells) <= 2 && len(row.cells) >= s.width) && 2*len(row.cells) >= s.width && (numbers == 0 || i == 0):
 			return i, true
 		case dates+numbers > 0 && len(row.cells) >= s.width:
@@ -128,11 +132,25 @@ func (s sample) spans(row sampleRow, names int) bool {
 	return names >= used || names == used-1 && (row.cells[0] == "" || names > 1)
 }
 
-func (o *Options) namesTime(cells []string) bool {
-	if len(o.Time) == 0 {
-		return slices.ContainsFunc(cells, func(cell string) bool { return timeFit(cell) > 1 })
+// timeColumns returns the columns that would hold the time, if cells were the header.
+func (o *Options) timeColumns(cells []string) (columns []int) {
+	for _, name := range o.Time {
+		if paths := findPaths(cells, name); paths != nil {
+			columns = append(columns, paths[0].index)
+		}
 	}
-	return slices.ContainsFunc(o.Time, func(name string) bool { return findPaths(cells, name) != nil })
+	for i, cell := range cells {
+		if len(o.Time) == 0 && timeFit(cell) > 1 {
+			columns = append(columns, i)
+		}
+	}
+	return columns
+}
+
+func hasDigits(rows []sampleRow, column int) bool {
+	return slices.ContainsFunc(rows, func(row sampleRow) bool {
+		return column < len(row.cells) && strings.ContainsAny(row.cells[column], "0123456789")
+	})
 }
 
 // findTable works out how the table at the start of text is written, and
@@ -147,6 +165,9 @@ func (o *Options) findTable(text string, ended bool, earlier *table) (t *table, 
 		return earlier, 0, 0, nil
 	case o.Columns != nil:
 		t = &table{Separator: s.separator, Names: uniqueNames(o.Columns), Header: strings.Join(o.Columns, string(rune(s.separator)))}
+		if slices.EqualFunc(s.rows[0].cells, t.Names, strings.EqualFold) {
+			t.Header = s.rows[0].text // it has one after all
+		}
 	case header < 0:
 		return nil, 0, 0, errNoHeader
 	default:

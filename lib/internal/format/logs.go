@@ -84,8 +84,7 @@ var combinedFields = []string{"client", "user", "time", "method", "path", "statu
 // splitCombined reads a web server's log line. The common format, without the last two fields, will do.
 func (r *records) splitCombined(line string) (*layout, error) {
 	who, rest, _ := strings.Cut(line, " [")
-	client, who, _ := strings.Cut(who, " ")
-	_, user, named := strings.Cut(who, " ")
+	client, user, named := splitWho(who)
 	when, rest, timed := strings.Cut(rest, "] ")
 	request, rest, asked := cutQuoted(rest)
 	status, rest, _ := strings.Cut(trim(rest), " ")
@@ -108,6 +107,24 @@ func (r *records) splitCombined(line string) (*layout, error) {
 		r.cells, rest = append(r.cells, unlessDash(value)), trim(after)
 	}
 	return r.layoutOf(combinedFields, "client", "user", "time", "method", "path", "referer", "agent"), nil
+}
+
+// splitWho reads "client identity user". Some servers put a virtual host
+// before the client, or the proxies that it came through after it.
+func splitWho(text string) (client, user string, ok bool) {
+	client, text, _ = strings.Cut(text, " ")
+	for last := client; ; {
+		next, rest, ok := strings.Cut(text, " ")
+		switch {
+		case strings.HasSuffix(last, ",") && ok:
+			client = strings.TrimSuffix(client, ",")
+		case next != "-" && strings.HasPrefix(rest, "- "):
+			client = next
+		default:
+			return client, rest, ok
+		}
+		last, text = next, rest
+	}
 }
 
 func (r *records) splitByPattern(line string) (*layout, error) {

@@ -122,12 +122,18 @@ const (
 	comma       mark = ','
 )
 
+// minusSign is what spreadsheets write for a minus in some languages, such as Swedish.
+const minusSign = "\u2212"
+
 // groupings are what may stand between thousands.
 var groupings = []string{",", ".", "'", "\u2019", "\u00a0", "\u202f", "\u2009", " "}
 
 // ungroup reads text as a number that has m before its decimals and perhaps
 // signs between its thousands, and returns its plain spelling.
 func ungroup(text string, m mark) (plain string, ok bool) {
+	if body, negative := strings.CutPrefix(text, minusSign); negative {
+		text = "-" + body
+	}
 	body, _ := strings.CutPrefix(text, "-")
 	whole, fraction, hasFraction := strings.Cut(body, string(rune(m)))
 	first, rest := leadingDigits(whole)

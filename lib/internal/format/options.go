@@ -34,6 +34,7 @@ const (
 var Formats = []string{CSV, TSV, JSONLines, JSONArray, Logfmt, Syslog, Combined, Stream}
 
 // Flags are the user's words on how to read, each named as its flag. All may be empty.
+// Checkpoints hold a digest of their JSON, so a new one must be omitzero, and none may be renamed.
 type Flags struct {
 	From        string
 	Regex       string
@@ -115,6 +116,8 @@ func (o *Options) checkTable() error {
 	}
 	if o.From == TSV || o.From == "" && (o.Separator != "" || o.Columns != nil) {
 		o.From = CSV
+	} else if o.From != CSV && (o.Separator != "" || o.Columns != nil) {
+		return fmt.Errorf("--separator and --columns are for a table, and not for --from %s", o.From)
 	}
 	var known bool
 	if o.mark, known = map[string]mark{"": unknownMark, "point": point, ".": point, "comma": comma, ",": comma}[o.Decimal]; !known {

@@ -16,6 +16,7 @@ type timeLayout struct {
 	text      string
 	yearless  bool
 	zoned     bool
+	named     bool           // the zone has a name, and no offset
 	fractions *regexp.Regexp // finds the decimals past the six that the library reads, if the layout has any
 }
 
@@ -34,6 +35,7 @@ func newTimeLayout(text string) (*timeLayout, error) {
 		text:     strings.NewReplacer("%%", "%%", "%N", "%f", "%L", "%f", "%-", "%", "%F", "%Y-%m-%d", "%D", "%m/%d/%y").Replace(text),
 		yearless: !strings.ContainsAny(verbs, "YyGgFDscxv+"),
 		zoned:    strings.ContainsAny(verbs, "zZs+"),
+		named:    !strings.ContainsAny(verbs, "zs") && strings.ContainsAny(verbs, "Z+"),
 	}
 	if strings.ContainsAny(verbs, "fNL") {
 		l.fractions = regexp.MustCompile(`[.,]\d{6}(\d+)`)
@@ -48,7 +50,7 @@ func newTimeLayout(text string) (*timeLayout, error) {
 	return l, nil
 }
 
-func (l *timeLayout) parse(text string, zone *time.Location) (date, error) {
+func (l *timeLayout) parse(text string) (date, error) {
 	nanos := 0
 	if l.fractions != nil {
 		if at := l.fractions.FindStringSubmatchIndex(text); at != nil {
@@ -58,10 +60,8 @@ func (l *timeLayout) parse(text string, zone *time.Location) (date, error) {
 	if l.yearless {
 		text = leapYear + text
 	}
-	if !l.zoned {
-		zone = time.UTC // the clock applies the zone, for it knows which of two equal hours is meant
-	}
-	t, err := timefmt.ParseInLocation(text, l.text, zone)
+	// The clock applies the zone, for it knows which of two equal hours is meant.
+	t, err := timefmt.ParseInLocation(text, l.text, time.UTC)
 	if err != nil {
 		return date{}, fmt.Errorf("does not fit --time-format: %w", errors.Unwrap(err))
 	}
@@ -70,18 +70,28 @@ func (l *timeLayout) parse(text string, zone *time.Location) (date, error) {
 	}
 	d := date{month: int(t.Month()), day: t.Day(), nanos: t.Nanosecond() + nanos, zoned: l.zoned}
 	d.hour, d.minute, d.second = t.Clock()
-	if _, d.offset = t.Zone(); !l.yearless {
-		d.year = t.Year()
+	if !l.yearless {
+		d.year = max(t.Year(), 1)
+	}
+	// The library takes a name that it does not know for UTC.
+	if name, offset := t.Zone(); l.named && name != "" && isLetter(name[0]) && !isUTC(name) {
+		d.zoned, d.abbreviation = false, name
+	} else {
+		d.offset = offset
 	}
 	return d, nil
 }
 
 // overflowed reports whether the library made t of a day past its month's end, such as 31 February.
 func (l *timeLayout) overflowed(text string, t time.Time) bool {
-	if t.Day() > 3 || !strings.Contains(l.text, "%d") {
+	if t.Day() > 3 {
+		return false
+	}
+	at := max(strings.Index(l.text, "%d"), strings.Index(l.text, "%e"))
+	if at < 0 {
 		return false
 	}
 	written := t.Day() + t.AddDate(0, 0, -t.Day()).Day()
-	_, err := timefmt.Parse(text, strings.Replace(l.text, "%d", strconv.Itoa(written), 1))
+	_, err := timefmt.Parse(text, l.text[:at]+strconv.Itoa(written)+l.text[at+2:])
 	return err == nil
 }
