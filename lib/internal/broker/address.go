@@ -1,5 +1,5 @@
 // Package broker is what Kafka and NATS JetStream have in common: addresses,
-// credentials, a sink over a Publisher and a cursor over a Log. It links no client.
+// credentials, a Log to read, and a sink over a Publisher. It links no client.
 package broker
 
 import (

@@ -3,6 +3,7 @@ package files
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -19,8 +20,12 @@ func Inputs(c *cli.Context) []string {
 	return c.Args().Slice()
 }
 
-// Check refuses a call in which one of these flags names an input, or a file that another of them names.
+// Check refuses a call that reads standard input twice, or in which one of
+// these flags names an input, or a file that another of them names.
 func Check(c *cli.Context, inputs []string, flags ...string) error {
+	if first := slices.Index(inputs, "-"); first >= 0 && slices.Contains(inputs[first+1:], "-") {
+		return command.Usage("standard input can be read only once")
+	}
 	taken := slices.Clone(inputs)
 	for _, flag := range flags {
 		paths := c.StringSlice(flag)
@@ -28,7 +33,7 @@ func Check(c *cli.Context, inputs []string, flags ...string) error {
 			paths = []string{c.String(flag)}
 		}
 		for _, path := range paths {
-			if path == "" || path == "-" || link.IsTCP(path) {
+			if path == "" || path == "-" || path == "/dev/stderr" || link.IsTCP(path) {
 				continue
 			}
 			if slices.ContainsFunc(taken, func(other string) bool { return same(path, other) }) {
@@ -43,7 +48,10 @@ func Check(c *cli.Context, inputs []string, flags ...string) error {
 func same(path, other string) bool {
 	info, err := os.Stat(path)
 	if err != nil {
-		return path == other
+		// It is yet to be made, and may be named in two ways.
+		folder, _ := os.Stat(filepath.Dir(path))
+		otherFolder, _ := os.Stat(filepath.Dir(other))
+		return path == other || filepath.Base(path) == filepath.Base(other) && os.SameFile(folder, otherFolder)
 	}
 	otherInfo, _ := os.Stat(other) // a file that is not there is not the same
 	if other == "-" {

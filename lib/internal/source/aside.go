@@ -1,12 +1,11 @@
 package source
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
+	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/format"
 	"github.com/cep/cep/lib/internal/order"
 	"github.com/cep/cep/lib/internal/render"
@@ -79,18 +78,18 @@ func (a *aside) misfit(m order.Misfit, place string) error {
 	if a.mayWarn() {
 		a.Warn("%s", describe(m, place, "it is left out"))
 	}
-	if a.late.file != nil {
+	if a.late.buffer != nil {
 		a.line = a.json.Append(a.line[:0], m.Event)
 	}
 	return a.late.add(a.line)
 }
 
 func describe(m order.Misfit, place, outcome string) string {
-	when := render.AppendTime(nil, m.Event.Time, nil)
+	when, by := render.AppendTime(nil, m.Event.Time, nil), render.AppendText(nil, event.Duration(m.By), nil)
 	if m.Ahead {
-		return fmt.Sprintf("%s: the time %s is %s ahead of the events around it, and would make them late; --disorder %[3]s would let it stand; %s", place, when, m.By, outcome)
+		return fmt.Sprintf("%s: the time %s is %s ahead of the events around it, and would make them late; --disorder %[3]s would let it stand; %s", place, when, by, outcome)
 	}
-	return fmt.Sprintf("%s: the event at %s is late by %s; --disorder %[3]s would wait for it; %s", place, when, m.By, outcome)
+	return fmt.Sprintf("%s: the event at %s is late by %s; --disorder %[3]s would wait for it; %s", place, when, by, outcome)
 }
 
 func (a *aside) unreadable(u *format.Unreadable) error {
@@ -139,73 +138,4 @@ func (r *Run) Report() {
 	if a.first != nil && !a.Live {
 		a.Warn("the first that was skipped: %v", a.first)
 	}
-}
-
-// sideFile keeps records, one a line. The zero sideFile drops them.
-type sideFile struct {
-	file    *os.File
-	buffer  *bufio.Writer
-	length  *int64
-	flushed int64
-	durable bool
-}
-
-// open cuts the file at path to the length that it had at the point where the run begins.
-func (s *sideFile) open(path string, length *int64, durable bool) error {
-	if path == "" {
-		return nil
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-	if err != nil {
-		return err
-	}
-	info, err := file.Stat()
-	switch {
-	case err != nil || !info.Mode().IsRegular():
-		durable = false
-	case info.Size() < *length:
-		err = fmt.Errorf("%s has %d bytes, and had %d at the checkpoint; restore it, or delete the checkpoint to start again", path, info.Size(), *length)
-	default:
-		err = file.Truncate(*length)
-	}
-	if err != nil {
-		file.Close()
-		return err
-	}
-	*s = sideFile{file: file, buffer: bufio.NewWriter(file), length: length, flushed: *length, durable: durable}
-	return nil
-}
-
-func (s *sideFile) add(record []byte) error {
-	if s.file == nil {
-		return nil
-	}
-	*s.length += int64(len(record)) + 1
-	s.buffer.Write(record) // the buffer keeps its first error
-	return s.buffer.WriteByte('\n')
-}
-
-func (s *sideFile) flush() error {
-	if s.file == nil || s.flushed == *s.length {
-		return nil
-	}
-	s.flushed = *s.length
-	if err := s.buffer.Flush(); err != nil || !s.durable {
-		return err
-	}
-	return s.file.Sync()
-}
-
-func (s *sideFile) close() error {
-	if s.file == nil {
-		return nil
-	}
-	return errors.Join(s.flush(), s.file.Close())
-}
-
-func (s *sideFile) whereabouts() string {
-	if s.file == nil {
-		return ", left out"
-	}
-	return ", kept in " + s.file.Name()
 }

@@ -62,6 +62,9 @@ func (c content) recognise(position json.RawMessage) (Input, error) {
 	} else if _, err = io.CopyN(io.Discard, decoded, c.state.Offset); err == io.EOF {
 		err = errors.New("it is shorter than it was at the checkpoint")
 	}
+	if plain != raw {
+		decoded = unpacking{decoded}
+	}
 	if c.prompt {
 		decoded = fullReader{decoded}
 	}
@@ -86,6 +89,14 @@ func (r fullReader) Read(p []byte) (n int, err error) {
 		more, err = r.Reader.Read(p[n:])
 		n += more
 	}
+	return n, err
+}
+
+// unpacking says what an early end means in a compressed input.
+type unpacking struct{ io.Reader }
+
+func (r unpacking) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
 	if err == io.ErrUnexpectedEOF {
 		err = errors.New("the compressed file is cut off")
 	}

@@ -71,11 +71,14 @@ func (f *follower) Read() (Chunk, error) {
 }
 
 func (f *follower) openNext() (err error) {
-	next := f.path
+	next, missed := f.path, []string(nil)
 	if f.tail.truncated {
-		f.options.Warn("%s was truncated; reading it from its start", f.path)
+		f.options.Warn("%s was truncated, and any lines that were not yet read are lost; reading it from its start", f.path)
 	} else {
-		next = f.tail.successor()
+		next, missed = f.tail.successor()
+	}
+	for _, path := range missed {
+		f.options.Warn("%s was rotated and compressed before its turn came, and is left out", path)
 	}
 	tail, err := openTail(f.ctx, f.path, next)
 	if err != nil {

@@ -97,6 +97,45 @@ func TestFollowingThroughRotationAndTruncation(t *testing.T) {
 	}
 }
 
+// age makes a file so many hours old.
+func age(t *testing.T, path string, hours time.Duration) {
+	must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-hours*time.Hour)))
+}
+
+func TestFollowingGoesOnInTheCopyOfATruncatedFile(t *testing.T) {
+	path := write(t, "log", "t\n1\n2")
+	age(t, path, 1)
+	r, _ := play(t, followed(t, path), Options{},
+		after(1, func() {
+			add(t, path+".1", "t\n1\n20\n21\n")
+			must(t, os.WriteFile(path, []byte("22\n"), 0o666))
+		}),
+		cue{when: func(r *recorder) bool { return r.last.Time >= int64(22*time.Second) }})
+	r.expect(t, "1 20 21 22")
+}
+
+func TestFollowingTellsOfARotationThatItMissed(t *testing.T) {
+	path, text := write(t, "log", "t\n1\n"), reading(t, seconds)
+	age(t, path, 3)
+	for suffix, hours := range map[string]time.Duration{".4.gz": 4, ".2.gz": 2, ".3.gz": 0} {
+		add(t, path+suffix, "packed")
+		age(t, path+suffix, hours)
+	}
+	var warnings string
+	text.Warn = func(format string, a ...any) { warnings += fmt.Sprintf(format+"\n", a...) }
+	origin, err := Follow(path, text)
+	must(t, err)
+	r, _ := play(t, []Origin{origin}, Options{},
+		after(1, func() {
+			must(t, os.Rename(path, path+".3"))
+			add(t, path, "t\n3\n")
+		}),
+		after(2, nil))
+	if r.expect(t, "1 3"); strings.Count(warnings, "\n") != 1 || !strings.Contains(warnings, "log.2.gz was rotated and compressed") {
+		t.Errorf("the warnings are %q", warnings)
+	}
+}
+
 func TestResumingAFollowedFileThatWasRotated(t *testing.T) {
 	path := write(t, "log", "t\n2\n1\n5\n")
 	o := Options{Disorder: 2 * time.Second, Resume: filepath.Join(t.TempDir(), "checkpoint")}
@@ -107,7 +146,7 @@ func TestResumingAFollowedFileThatWasRotated(t *testing.T) {
 	must(t, os.Rename(path, path+".2"))
 	add(t, path+".1", "t\n6\n")
 	add(t, path, "t\n9\n")
-	must(t, os.Chtimes(path+".2", time.Time{}, time.Now().Add(-time.Hour)))
+	age(t, path+".2", 1)
 	for mark, want := range map[int]string{0: "1 2 4 5 6", len(first.marks) - 1: "4 5 6"} {
 		first.save(t, o.Resume, first.marks[mark])
 		r, _ := play(t, followed(t, path), o, cue{when: func(r *recorder) bool { return r.last.Seq == 5 }})

@@ -3,12 +3,9 @@ package source
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -33,7 +30,7 @@ type fingerprint struct {
 }
 
 // tail reads a file that is being written. It ends when the file has been
-// truncated, or is read to its end and another with something in it has its name.
+// truncated and has left no copy, or is read to its end and another with something in it has its name.
 type tail struct {
 	ctx  context.Context
 	path string // that is followed; the file may have another by now
@@ -65,51 +62,6 @@ func openTail(ctx context.Context, path, actual string) (*tail, error) {
 	return t, nil
 }
 
-// findTail opens the file with that fingerprint: the one at path, or one that it was rotated to.
-func findTail(ctx context.Context, path string, want fingerprint) (*tail, error) {
-	for _, actual := range append([]string{path}, rotations(path)...) {
-		t, err := openTail(ctx, path, actual)
-		if err != nil {
-			return nil, err
-		}
-		t.head = t.peek(0, min(max(want.Length, 0), headSize))
-		if want.Length == 0 || xxhash.Sum64(t.head) == want.Hash && t.info.Size() >= want.Size {
-			return t, nil
-		}
-		t.Close()
-	}
-	return nil, fmt.Errorf("%s is not the file that the checkpoint was reading, nor is any rotated file beside it; put that one back as %[1]s.1, or delete the checkpoint to start again", path)
-}
-
-// rotations returns the files beside path that are named as rotation names them, such as path.1 or path-20260102.
-func rotations(path string) (paths []string) {
-	entries, _ := os.ReadDir(filepath.Dir(path)) // none are known in a folder that cannot be listed
-	for _, entry := range entries {
-		suffix, found := strings.CutPrefix(entry.Name(), filepath.Base(path))
-		if found && len(suffix) > 1 && strings.ContainsAny(suffix[:1], ".-_") && (suffix == ".old" || strings.Trim(suffix, "0123456789.-_") == "") {
-			paths = append(paths, path+suffix)
-		}
-	}
-	return paths
-}
-
-// successor returns the file that was written after this one: that at the
-// followed path, unless it has been rotated again meanwhile.
-func (t *tail) successor() string {
-	own, err := t.file.Stat()
-	if err != nil {
-		return t.path
-	}
-	next, earliest := t.path, time.Time{}
-	for _, path := range rotations(t.path) {
-		if info, err := os.Stat(path); err == nil && info.ModTime().After(own.ModTime()) && !os.SameFile(info, own) &&
-			(earliest.IsZero() || info.ModTime().Before(earliest)) {
-			next, earliest = path, info.ModTime()
-		}
-	}
-	return next
-}
-
 func (t *tail) peek(at int64, n int) []byte {
 	data := make([]byte, n)
 	n, _ = t.file.ReadAt(data, at) // too few bytes tell the caller enough
@@ -133,7 +85,10 @@ func (t *tail) Read(p []byte) (int, error) {
 			return 0, err
 		}
 		// The check follows the read, so that nothing is taken from a file that was written anew before it.
-		if t.truncated = t.rewritten(n > 0); n > 0 && !t.truncated {
+		if t.rewritten(n > 0) {
+			t.truncated = !t.turnToCopy()
+			continue
+		} else if n > 0 {
 			t.note(p[:n])
 			return n, nil
 		}
@@ -141,7 +96,7 @@ func (t *tail) Read(p []byte) (int, error) {
 			break
 		}
 		// Once it is replaced, the file is read once more for what came before that.
-		if t.replaced = t.hasHeir(); !t.replaced && !t.truncated {
+		if t.replaced = t.hasHeir(); !t.replaced {
 			if err := t.wait(); err != nil {
 				return 0, err
 			}
@@ -190,7 +145,11 @@ func (t *tail) hasHeir() bool {
 	}
 	fresh := !os.SameFile(info, t.heir)
 	t.heir = info
-	return info.Size() > 0 || fresh && t.successor() != t.path
+	if info.Size() > 0 || !fresh {
+		return info.Size() > 0
+	}
+	next, _ := t.successor()
+	return next != t.path
 }
 
 // Seek goes to an offset from the start.

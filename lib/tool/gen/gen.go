@@ -11,8 +11,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cep/cep/lib/internal/broker"
 	"github.com/cep/cep/lib/internal/command"
 	"github.com/cep/cep/lib/internal/connector"
+	"github.com/cep/cep/lib/internal/files"
 	"github.com/cep/cep/lib/internal/format"
 	"github.com/cep/cep/lib/internal/sink"
 	"github.com/cep/cep/lib/internal/source"
@@ -49,14 +51,17 @@ func outputFlags() []cli.Flag {
 }
 
 // checkOutput refuses a wrong call before any input is opened.
-func checkOutput(c *cli.Context) error {
+func checkOutput(c *cli.Context, inputs []string) error {
+	if err := files.Check(c, append([]string{c.String("resume")}, inputs...), "output", "late", "rejects"); err != nil {
+		return err
+	}
 	switch to, speed := c.String("to"), c.Float64("speed"); {
 	case !slices.Contains(outputFormats, to):
 		return command.Usage("--to %s: give one of %s", to, strings.Join(outputFormats, ", "))
 	case c.IsSet("speed") && !(speed > 0 && speed < math.Inf(1)):
 		return command.Usage("--speed %g: give a number above 0, or leave it out for no pacing", speed)
-	case c.IsSet("resume") && (to != "cep" || c.String("resume") == ""):
-		return command.Usage("--resume FILE goes on with a pipeline that ends in cep-merge --checkpoint FILE, so it needs a file, and --to cep")
+	case c.IsSet("resume") && (to != "cep" || broker.Is(c.String("output")) || c.String("resume") == ""):
+		return command.Usage("--resume FILE goes on with a pipeline that ends in cep-merge --checkpoint FILE, so it needs a file, --to cep, and an output that is no broker")
 	case to == "cep":
 		return command.BinaryOutput(c.String("output"), "pipe it to cep-split or cep-op, or give --to jsonl to see the events")
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/cep/cep/lib/internal/broker"
 	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/files"
 	"github.com/cep/cep/lib/internal/format"
 	"github.com/cep/cep/lib/internal/source"
 )
@@ -84,9 +83,6 @@ func read(c *cli.Context) error {
 		return command.Usage("%v", err)
 	}
 	o, err := runOptions(c, text)
-	if err == nil {
-		err = checkOutput(c)
-	}
 	if err != nil {
 		return err
 	}
@@ -94,7 +90,7 @@ func read(c *cli.Context) error {
 	if len(names) == 0 && !c.IsSet("listen") {
 		names = []string{"-"}
 	}
-	if err := cmp.Or(checkBrokerFlags(c, names), checkFiles(c, names)); err != nil {
+	if err := cmp.Or(checkOutput(c, names), checkBrokerFlags(c, names)); err != nil {
 		return err
 	}
 	var origins []source.Origin
@@ -153,6 +149,8 @@ func runOptions(c *cli.Context, text *format.Options) (o source.Options, err err
 		return o, command.Usage("--on-error %s: give stop or skip", onError)
 	case onError == "stop" && rejects != "":
 		return o, command.Usage("--rejects keeps the rows that are skipped, and --on-error stop skips none; give one of them")
+	case late == "-" || rejects == "-":
+		return o, command.Usage("--late and --rejects cannot be -, for standard output carries the events; give a file, or /dev/stderr")
 	case c.Bool("sort") && (c.Bool("follow") || c.IsSet("listen") || c.IsSet("idle")):
 		return o, command.Usage("--sort waits for the end of the input, and live input has none; give --disorder D")
 	case c.IsSet("idle") && command.Duration(c, "idle") == 0:
@@ -168,17 +166,4 @@ func runOptions(c *cli.Context, text *format.Options) (o source.Options, err err
 			SkipLate: lenient || late != "", SkipUnreadable: lenient || onError == "skip" || rejects != "",
 		},
 	}, err
-}
-
-// checkFiles refuses to write over an input, or twice to one file, or to read standard input twice.
-func checkFiles(c *cli.Context, inputs []string) error {
-	if first := slices.Index(inputs, "-"); first >= 0 && slices.Contains(inputs[first+1:], "-") {
-		return command.Usage("standard input can be read only once")
-	}
-	for _, flag := range []string{"late", "rejects"} {
-		if c.String(flag) == "-" {
-			return command.Usage("--%s -: standard output carries the events; give a file, or /dev/stderr", flag)
-		}
-	}
-	return files.Check(c, inputs, "output", "late", "rejects")
 }

@@ -47,7 +47,7 @@ func runScenario(c *cli.Context, name string) error {
 	if err != nil {
 		return command.Usage("%v", err)
 	}
-	if err := checkOutput(c); err != nil {
+	if err := checkOutput(c, nil); err != nil {
 		return err
 	}
 	return generate(c, []source.Origin{origin}, source.Options{}, &format.Options{})

@@ -120,14 +120,8 @@ func gather(interrupt context.Context, c *cli.Context, links link.Options) (*nod
 		defer listener.Close()
 		return node.GatherFrom(interrupt, listener, links.Wait, command.Warn)
 	}
-	paths := c.Args().Slice()
-	if len(paths) == 0 {
-		paths = []string{"-"}
-	}
-	if i := slices.Index(paths, "-"); i >= 0 {
-		if slices.Contains(paths[i+1:], "-") {
-			return nil, command.Usage("standard input is named twice")
-		}
+	paths := files.Inputs(c)
+	if slices.Contains(paths, "-") {
 		if err := command.BinaryInput("pipe cep-split -n or cep-op into this command"); err != nil {
 			return nil, err
 		}
