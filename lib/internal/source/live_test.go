@@ -159,6 +159,34 @@ func TestResumingAFollowedFileThatWasRotated(t *testing.T) {
 	}
 }
 
+func TestAFileOfWhichOnlyTheHeaderWasReadIsFoundAgain(t *testing.T) {
+	path := write(t, "log", "t\n")
+	age(t, path, 2)
+	first, err := findTail(t.Context(), path, fingerprint{})
+	must(t, err)
+	defer first.Close()
+	_, err = first.Read(make([]byte, 10))
+	must(t, err)
+	find := func(want string) {
+		t.Helper()
+		again, err := findTail(t.Context(), path, first.fingerprint())
+		must(t, err)
+		if again.Close(); again.file.Name() != want {
+			t.Errorf("found %s, want %s", again.file.Name(), want)
+		}
+	}
+
+	add(t, path+".2", "t\n1\n")
+	age(t, path+".2", 3)
+	add(t, path, "2\n3\n")
+	add(t, path+".1", "t\n2\n") // a copy
+	find(path)
+
+	must(t, os.Rename(path, path+".1"))
+	add(t, path, "t\n4\n")
+	find(path + ".1")
+}
+
 func TestIdleness(t *testing.T) {
 	busy, silent := write(t, "busy", "t\n10\n"), write(t, "silent", "")
 	r, run := play(t, followed(t, busy, silent), Options{Idle: 10 * time.Millisecond, Policy: Policy{SkipLate: true}},

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -47,8 +48,14 @@ func rotations(path string, since time.Time) (found []rotation) {
 
 // findTail opens the file with that fingerprint: the one at path, or one that it was rotated to.
 func findTail(ctx context.Context, path string, want fingerprint) (*tail, error) {
-	candidates := append(rotations(path, time.Time{}), rotation{path: path})
-	for _, r := range slices.Backward(candidates) {
+	// A header alone fits every file of a table, so those that have grown
+	// since come first, in their order, unless they are mere copies of the present one.
+	var grown []rotation
+	if want.Length > 0 {
+		present := headOf(path)
+		grown = slices.DeleteFunc(rotations(path, time.Unix(0, want.Written)), func(r rotation) bool { return bytes.HasPrefix(present, headOf(r.path)) })
+	}
+	for _, r := range slices.Concat(grown, []rotation{{path: path}}, rotations(path, time.Time{})) {
 		if r.packed {
 			continue
 		}
@@ -63,6 +70,16 @@ func findTail(ctx context.Context, path string, want fingerprint) (*tail, error)
 		t.Close()
 	}
 	return nil, fmt.Errorf("%s is not the file that the checkpoint was reading, nor is any rotated file beside it; put that one back as %[1]s.1, or delete the checkpoint to start again", path)
+}
+
+// headOf returns what can be read of a file's start.
+func headOf(path string) []byte {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	return (&tail{file: file}).peek(0, headSize)
 }
 
 // successor returns the file that was written after this one: that at the followed path, unless

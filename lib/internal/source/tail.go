@@ -24,9 +24,10 @@ const (
 
 // fingerprint knows a file by its start, whatever it has been renamed to or has had added.
 type fingerprint struct {
-	Length int    `json:"length"`
-	Hash   uint64 `json:"hash"`
-	Size   int64  `json:"size"` // that it has at least
+	Length  int    `json:"length"`
+	Hash    uint64 `json:"hash"`
+	Size    int64  `json:"size"`    // that it has at least
+	Written int64  `json:"written"` // its modification time when it was opened, in nanoseconds
 }
 
 // tail reads a file that is being written. It ends when the file has been
@@ -69,7 +70,7 @@ func (t *tail) peek(at int64, n int) []byte {
 }
 
 func (t *tail) fingerprint() fingerprint {
-	return fingerprint{Length: len(t.head), Hash: xxhash.Sum64(t.head), Size: t.offset}
+	return fingerprint{Length: len(t.head), Hash: xxhash.Sum64(t.head), Size: t.offset, Written: t.info.ModTime().UnixNano()}
 }
 
 // behind reports whether the file has more than was read.
