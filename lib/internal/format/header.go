@@ -24,7 +24,22 @@ type sample struct {
 type sampleRow struct {
 	text  string
 	cells []string
-	end   int // where the next row starts
+	end   int  // where the next row starts
+	apart bool // an empty row is above it
+}
+
+// count says what the cells that are not empty look like.
+func (row sampleRow) count() (names, dates, numbers int) {
+	for _, cell := range row.cells {
+		if _, isDate := parseDate(cell); isDate {
+			dates++
+		} else if _, isNumber := ungroup(cell, point); isNumber || evidence(cell) == comma {
+			numbers++
+		} else if cell != "" {
+			names++
+		}
+	}
+	return names, dates, numbers
 }
 
 func takeSample(text string, separator byte, ended bool) sample {
@@ -41,12 +56,14 @@ func takeSample(text string, separator byte, ended bool) sample {
 			size = len(text) - at
 		}
 		row := sampleRow{text: repair(strings.TrimSuffix(text[at:at+size], "\r")), end: min(at+size+1, len(text))}
+		start := at
 		at = row.end
 		var err error
 		if row.cells, err = splitCells(nil, row.text, separator); err != nil {
 			row.cells = []string{row.text}
 		}
 		if width := len(row.cells); filledWidth(row.cells) > 0 {
+			row.apart = len(s.rows) > 0 && s.rows[len(s.rows)-1].end != start
 			s.rows = append(s.rows, row)
 			if widths[width]++; width > 1 && widths[width] >= s.agreeing {
 				s.width, s.agreeing = width, widths[width]
@@ -69,6 +86,9 @@ func (o *Options) chooseSample(text string, ended bool) (best sample, header int
 	for _, separator := range separators {
 		s := takeSample(text, separator, ended)
 		at, sure := o.findHeader(s)
+		if below := s.belowDetails(); !sure && below > 0 {
+			at = below
+		}
 		rank := []int{0, s.agreeing, s.width}
 		if at >= 0 && len(s.rows[at].cells) > 1 {
 			rank[0] = 1
@@ -89,16 +109,7 @@ func (o *Options) findHeader(s sample) (index int, certain bool) {
 	index = -1
 	dataRows := 0
 	for i, row := range s.rows {
-		names, dates, numbers := 0, 0, 0
-		for _, cell := range row.cells {
-			if _, isDate := parseDate(cell); isDate {
-				dates++
-			} else if _, isNumber := ungroup(cell, point); isNumber || evidence(cell) == comma {
-				numbers++
-			} else if cell != "" {
-				names++
-			}
-		}
+		names, dates, numbers := row.count()
 		// A cell of data may read "T" or "date" as well, so the rows below must bear a name out.
 		timed := slices.ContainsFunc(o.timeColumns(row.cells), func(column int) bool {
 			return hasDigits(s.rows[i+1:], column) || i == len(s.rows)-1 && index < 0 && numbers == 0
@@ -119,6 +130,21 @@ func (o *Options) findHeader(s sample) (index int, certain bool) {
 		}
 	}
 	return index, false
+}
+
+// belowDetails returns the header of an export that starts with pairs of a
+// label and a value, as a bank's does, and then an empty row. Otherwise it returns 0.
+func (s sample) belowDetails() int {
+	for i, row := range s.rows {
+		if filledWidth(row.cells) <= 2 {
+			continue
+		}
+		if names, dates, numbers := row.count(); row.apart && dates+numbers == 0 && len(row.cells) >= s.width && s.spans(row, names) && i < len(s.rows)-1 {
+			return i
+		}
+		break
+	}
+	return 0
 }
 
 // spans reports whether a row with so many names has one for each column that is used, but perhaps the first.

@@ -52,8 +52,9 @@ func recogniseLine(line string) string {
 		return Combined
 	}
 	// After an ISO time anything may follow, so it takes a program's name to be syslog.
+	// After any other it takes a message, or a bare time's PM would pass for a host.
 	r.cells = nil
-	if l, _ := r.splitSyslog(line); l != nil && r.cells[1] != "" && (isLetter(line[0]) || r.cells[2] != "") {
+	if l, _ := r.splitSyslog(line); l != nil && r.cells[1] != "" && (isLetter(line[0]) && r.cells[4] != "" || r.cells[2] != "") {
 		return Syslog
 	}
 	key, _, valued := strings.Cut(line, "=")
