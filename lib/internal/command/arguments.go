@@ -3,6 +3,7 @@ package command
 import (
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -62,12 +63,15 @@ func prepare(app *cli.App) *cli.Command {
 
 // refuseValue rewords the flag package's `invalid value "x" for flag -n: parse error`.
 func refuseValue(_ *cli.Context, err error, _ bool) error {
-	value, rest, found := strings.Cut(strings.TrimPrefix(err.Error(), "invalid value "), " for flag -")
-	name, cause, _ := strings.Cut(rest, ": ")
-	if !found {
+	parts := regexp.MustCompile(`^invalid (boolean )?value (".*") for (?:flag )?-([\w-]+): (.*)$`).FindStringSubmatch(err.Error())
+	if parts == nil {
 		return Usage("%w", err)
 	}
-	if cause == "parse error" {
+	value, name, cause := parts[2], parts[3], parts[4]
+	switch {
+	case parts[1] != "":
+		cause = "it needs no value, and takes only true or false"
+	case cause == "parse error" || strings.HasPrefix(cause, "strconv."):
 		cause = "not a number of the kind that it takes"
 	}
 	return Usage("%s %s: %s", dashed(name), value, cause)
@@ -89,12 +93,15 @@ func choose(root *cli.Command, arguments []string) (*cli.Command, []string) {
 	return root, arguments
 }
 
-func missingCommand(root *cli.Command, operands []string) error {
-	var names []string
+func commandNames(root *cli.Command) (names []string) {
 	for _, c := range root.VisibleCommands() {
 		names = append(names, c.Name)
 	}
-	advice := "give one of " + strings.Join(names, ", ") + ", or see " + root.Name + " --help"
+	return names
+}
+
+func missingCommand(root *cli.Command, operands []string) error {
+	advice := "give one of " + strings.Join(commandNames(root), ", ") + ", or see " + root.Name + " --help"
 	if len(operands) == 0 {
 		return Usage("no command; %s", advice)
 	}
@@ -127,7 +134,7 @@ func sortArguments(c *cli.Command, arguments []string) (result call, err error) 
 			result.operands = append(result.operands, argument)
 			continue
 		}
-		name, value, hasValue := strings.Cut(strings.TrimLeft(argument, "-"), "=")
+		name, value, hasValue := strings.Cut(strings.TrimPrefix(argument[1:], "-"), "=")
 		at := slices.IndexFunc(c.Flags, func(f cli.Flag) bool { return slices.Contains(f.Names(), name) })
 		if at < 0 {
 			refuse("unknown flag %s; %s", strings.SplitN(argument, "=", 2)[0], suggest(c, name))

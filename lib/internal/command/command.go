@@ -56,10 +56,10 @@ func exit(err error) {
 }
 
 func exitStatus(err error) int {
-	if _, wrong := errors.AsType[usageError](err); wrong || errors.Is(err, link.ErrExposed) {
+	switch {
+	case errors.As(err, new(usageError)), errors.As(err, new(link.AddressError)):
 		return wrongCall
-	}
-	if err == nil || readerLeft(err) {
+	case err == nil, readerLeft(err):
 		return 0
 	}
 	return failedRun

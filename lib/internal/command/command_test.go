@@ -22,6 +22,7 @@ func sample(got *string) *cli.App {
 			Flags: []cli.Flag{
 				&cli.StringSliceFlag{Name: "rules", Aliases: []string{"q"}},
 				&cli.IntFlag{Name: "n"},
+				&cli.IntSliceFlag{Name: "batch"},
 				&cli.BoolFlag{Name: "sort"},
 				DurationFlag("idle", 0, "wait for `D`"),
 			},
@@ -46,6 +47,9 @@ func TestArguments(t *testing.T) {
 		"read a -n":                              "2 -n needs a value; see tool read --help",
 		"read -n 1 -n 2":                         `2 -n is given twice, as "1" and "2"; it takes one value`,
 		"read -n x":                              `2 -n "x": not a number of the kind that it takes`,
+		"read --batch 1,2":                       `2 --batch "1,2": not a number of the kind that it takes`,
+		"read --sort=yes":                        `2 --sort "yes": it needs no value, and takes only true or false`,
+		"read ---sort":                           "2 unknown flag ---sort; see tool read --help",
 		"read --idle 5":                          `2 --idle "5": not a duration; write it with a unit, as 500ms, 10s, 5m, 2h or 1d`,
 		"read --idle -1s":                        `2 --idle "-1s": not a duration; write it with a unit, as 500ms, 10s, 5m, 2h or 1d`,
 		"read --idle 200000d":                    `2 --idle "200000d": not a duration; write it with a unit, as 500ms, 10s, 5m, 2h or 1d`,
@@ -74,6 +78,40 @@ func TestHelpEndsInPipelines(t *testing.T) {
 	root := prepare(sample(nil))
 	if text := help(root); !strings.HasSuffix(text, "\n  tool read a | next\n") || !strings.Contains(text, "--memory SIZE             use up to SIZE (default 1GiB)") {
 		t.Error(text)
+	}
+}
+
+func TestDurationsPrintAsTheyAreWritten(t *testing.T) {
+	for _, text := range []string{"0s", "500ms", "30s", "1m", "1m30s", "2h", "1h30m", "1h0m1s"} {
+		var d duration
+		if err := d.Set(text); err != nil || d.String() != text {
+			t.Errorf("%s: got %s, %v", text, &d, err)
+		}
+	}
+}
+
+func TestManualIsASCIIAndExplainsEachFlagOnce(t *testing.T) {
+	page := manual(prepare(sample(nil)))
+	if strings.ContainsFunc(page, func(r rune) bool { return r > '~' }) || !strings.Contains(page, `[FILE\[u2026]]`) {
+		t.Errorf("not escaped:\n%s", page)
+	}
+	if strings.Count(page, "use up to SIZE") != 1 || !strings.Contains(page, `As above: \-\-memory,`) {
+		t.Errorf("--memory is not explained once, and then referred to:\n%s", page)
+	}
+	if !strings.Contains(page, ".SH DESCRIPTION\n\\&Prose.") {
+		t.Errorf("no description:\n%s", page)
+	}
+}
+
+func TestFishCompletion(t *testing.T) {
+	script, _ := completion(prepare(sample(nil)), "fish")
+	for _, want := range []string{
+		"complete -c tool -n 'not __fish_seen_subcommand_from read' -f -a read -d 'read files'\n",
+		"complete -c tool -n '__fish_seen_subcommand_from read' -l idle -r -d 'wait for D'\n",
+	} {
+		if !strings.Contains(script, want) {
+			t.Errorf("no %q in:\n%s", want, script)
+		}
 	}
 }
 

@@ -15,7 +15,7 @@ func completion(root *cli.Command, shell string) (string, error) {
 	case "zsh":
 		return fmt.Sprintf(zshCompletion, root.Name, wordCases(root)), nil
 	case "fish":
-		return (&cli.App{Name: root.Name, Flags: root.Flags, Commands: root.Subcommands, HideHelp: true, HideVersion: true}).ToFishCompletion()
+		return fishCompletion(root), nil
 	}
 	return "", Usage("--completion %q: give bash, zsh or fish", shell)
 }
@@ -49,10 +49,6 @@ fi
 // wordCases returns the arms of a shell case on the first argument, which set $flags and $commands.
 func wordCases(root *cli.Command) string {
 	var out strings.Builder
-	var commands []string
-	for _, sub := range root.VisibleCommands() {
-		commands = append(commands, sub.Name)
-	}
 	arm := func(pattern string, c *cli.Command) {
 		var flags []string
 		for _, flag := range c.VisibleFlags() {
@@ -60,11 +56,43 @@ func wordCases(root *cli.Command) string {
 				flags = append(flags, dashed(name))
 			}
 		}
-		fmt.Fprintf(&out, "\t%s) flags='%s' commands='%s' ;;\n", pattern, strings.Join(flags, " "), strings.Join(commands, " "))
+		fmt.Fprintf(&out, "\t%s) flags='%s' commands='%s' ;;\n", pattern, strings.Join(flags, " "), strings.Join(commandNames(root), " "))
 	}
 	for _, sub := range root.VisibleCommands() {
 		arm(sub.Name, sub)
 	}
 	arm("*", root)
+	return out.String()
+}
+
+// fishCompletion stands in for the library's, which shows the backquotes of a usage, and offers files for commands.
+func fishCompletion(root *cli.Command) string {
+	var out strings.Builder
+	offer := func(condition, what, text string) {
+		fmt.Fprintf(&out, "complete -c %s -n '%s'%s -d '%s'\n", root.Name, condition, what, strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(text))
+	}
+	offerFlags := func(condition string, c *cli.Command) {
+		for _, flag := range c.VisibleFlags() {
+			what := ""
+			for _, name := range flag.Names() {
+				if len(name) == 1 {
+					what += " -s " + name
+				} else {
+					what += " -l " + name
+				}
+			}
+			if takesValue(flag) {
+				what += " -r"
+			}
+			offer(condition, what, describe(flag).text)
+		}
+	}
+	const after = "__fish_seen_subcommand_from "
+	atStart := "not " + after + strings.Join(commandNames(root), " ")
+	offerFlags(atStart, root)
+	for _, sub := range root.VisibleCommands() {
+		offer(atStart, " -f -a "+sub.Name, sub.Usage)
+		offerFlags(after+sub.Name, sub)
+	}
 	return out.String()
 }

@@ -70,7 +70,10 @@ func (d *duration) Set(text string) error {
 	return nil
 }
 
-func (d *duration) String() string { return time.Duration(*d).String() }
+// String gives 1m for time.Duration's 1m0s.
+func (d *duration) String() string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(time.Duration(*d).String())
+}
 
 // LinkFlags defines the flags that Link and Watch read: TLS, --insecure, --wait and --metrics.
 func LinkFlags() []cli.Flag {

@@ -15,7 +15,11 @@ const (
 )
 
 // entry is one flag or command, as help and the manual page list it.
-type entry struct{ term, text string }
+type entry struct {
+	name string // its longest
+	term string // all its names, and that of its value
+	text string
+}
 
 // section is a list of entries under a heading.
 type section struct {
@@ -58,7 +62,7 @@ func sections(c *cli.Command) (all []section) {
 		all[at].entries = append(all[at].entries, e)
 	}
 	for _, sub := range c.VisibleCommands() {
-		add("Commands", entry{sub.Name, sub.Usage})
+		add("Commands", entry{sub.Name, sub.Name, sub.Usage})
 	}
 	for _, flag := range c.VisibleFlags() {
 		add(cmp.Or(flag.(cli.CategorizableFlag).GetCategory(), "Flags"), describe(flag))
@@ -74,7 +78,7 @@ func describe(flag cli.Flag) entry {
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return len(a) - len(b) })
 	documented := flag.(cli.DocGenerationFlag)
-	e := entry{strings.Join(names, ", "), strings.Replace(documented.GetUsage(), "`", "", 2)}
+	e := entry{names[len(names)-1], strings.Join(names, ", "), strings.Replace(documented.GetUsage(), "`", "", 2)}
 	if !takesValue(flag) {
 		return e
 	}

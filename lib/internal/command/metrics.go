@@ -39,7 +39,7 @@ func exposition(figures []Figure) string {
 	escapeLabel := strings.NewReplacer(`\`, `\\`, "\n", `\n`, `"`, `\"`)
 	var out strings.Builder
 	for i, f := range figures {
-		name, kind := "cep_"+strings.TrimSuffix(f.Name, string(f.Unit))+string(f.Unit), "gauge"
+		name, kind := "cep_"+f.Name+string(f.Unit), "gauge"
 		if f.Counter {
 			name, kind = name+"_total", "counter"
 		}

@@ -22,6 +22,11 @@ var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interv
 // IsTCP reports whether a destination or an operator is a tcp:// address.
 func IsTCP(name string) bool { return strings.HasPrefix(name, scheme) }
 
+// AddressError is an address that can never work, as against one that does not answer.
+type AddressError struct{ error }
+
+func (e AddressError) Unwrap() error { return e.error }
+
 // splitAddress reads [tcp://][HOST:]PORT. With no host, the address is loopback.
 func splitAddress(address string) (host, port string, err error) {
 	rest := strings.TrimPrefix(address, scheme)
@@ -30,7 +35,7 @@ func splitAddress(address string) (host, port string, err error) {
 	}
 	host, port, err = net.SplitHostPort(rest)
 	if _, bad := strconv.ParseUint(port, 10, 16); err != nil || bad != nil {
-		return "", "", fmt.Errorf("%q is not an address; write HOST:PORT, such as 127.0.0.1:7000", address)
+		return "", "", AddressError{fmt.Errorf("%q is not an address; write HOST:PORT, such as 127.0.0.1:7000", address)}
 	}
 	if host == "" {
 		host = "127.0.0.1"

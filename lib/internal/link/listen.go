@@ -62,7 +62,7 @@ func ListenAddress(address string, o Options) (*net.TCPAddr, error) {
 		return nil, fmt.Errorf("%s: %w", address, err)
 	}
 	if !local.IP.IsLoopback() && o.CertFile == "" && !o.Insecure {
-		return nil, fmt.Errorf("%s: %w", address, ErrExposed)
+		return nil, AddressError{fmt.Errorf("%s: %w", address, ErrExposed)}
 	}
 	return local, nil
 }
