@@ -128,7 +128,7 @@ func BinaryInput(advice string) error {
 
 // IsTerminal reports whether a destination, as link.Create takes it, is a terminal.
 func IsTerminal(dest string) bool {
-	if dest == "" || dest == "-" {
+	if link.IsStdout(dest) {
 		return terminal.Is(os.Stdout)
 	}
 	if info, err := os.Stat(dest); err != nil || info.Mode()&os.ModeCharDevice == 0 {

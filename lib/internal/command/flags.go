@@ -3,6 +3,7 @@ package command
 import (
 	"errors"
 	"math"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +13,15 @@ import (
 
 	"github.com/cep/cep/lib/internal/link"
 )
+
+// Under puts flags under a heading of their own in help.
+func Under(heading string, flags ...cli.Flag) []cli.Flag {
+	for _, flag := range flags {
+		// Every type of flag has this field, and none a method that sets it.
+		reflect.ValueOf(flag).Elem().FieldByName("Category").SetString(heading)
+	}
+	return flags
+}
 
 // SizeFlag defines a flag for a number of bytes, such as 512MiB or 2GB.
 func SizeFlag(name string, preset int64, usage string) *cli.GenericFlag {
@@ -77,17 +87,14 @@ func (d *duration) String() string {
 
 // LinkFlags defines the flags that Link and Watch read: TLS, --insecure, --wait and --metrics.
 func LinkFlags() []cli.Flag {
-	const category = "Network"
-	wait := DurationFlag("wait", link.DefaultWait, "wait up to `D` for the other end of a link to start")
-	wait.Category = category
-	return []cli.Flag{
-		&cli.StringFlag{Name: "tls-cert", Category: category, Usage: "use mutual TLS on every TCP link, with the certificate in `FILE`"},
-		&cli.StringFlag{Name: "tls-key", Category: category, Usage: "the certificate's private key is in `FILE`"},
-		&cli.StringFlag{Name: "tls-ca", Category: category, Usage: "trust only peers certified by the authority in `FILE`"},
-		&cli.BoolFlag{Name: "insecure", Category: category, Usage: "allow listening beyond loopback without TLS"},
-		wait,
-		&cli.StringFlag{Name: "metrics", Category: category, Usage: "serve Prometheus metrics at `ADDR`/metrics; a bare port is on loopback"},
-	}
+	return Under("Network",
+		&cli.StringFlag{Name: "tls-cert", Usage: "use mutual TLS on every TCP link, with the certificate in `FILE`"},
+		&cli.StringFlag{Name: "tls-key", Usage: "the certificate's private key is in `FILE`"},
+		&cli.StringFlag{Name: "tls-ca", Usage: "trust only peers certified by the authority in `FILE`"},
+		&cli.BoolFlag{Name: "insecure", Usage: "allow listening beyond loopback without TLS"},
+		DurationFlag("wait", link.DefaultWait, "wait up to `D` for the other end of a link to start"),
+		&cli.StringFlag{Name: "metrics", Usage: "serve Prometheus metrics at `ADDR`/metrics; a bare port is on loopback"},
+	)
 }
 
 // Link returns the options that LinkFlags gave.

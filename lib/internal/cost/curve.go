@@ -22,7 +22,7 @@ type Fit struct {
 	products [parts][parts]float64 // of the three variables with each other
 	costs    [parts]float64        // of each with the cost
 	squares  float64
-	samples  float64
+	count    float64 // of samples
 }
 
 // The variables of a Curve.
@@ -43,7 +43,7 @@ func (f *Fit) Add(windows, positions, cost, weight float64) {
 		f.costs[i] += weight * x[i] * cost
 	}
 	f.squares += weight * cost * cost
-	f.samples++
+	f.count++
 }
 
 // merge adds a part of the samples of a host that is so many times slower than the curve.
@@ -55,7 +55,7 @@ func (f *Fit) merge(other *Fit, part, slowness float64) {
 		f.costs[i] += part * other.costs[i] * slowness
 	}
 	f.squares += part * other.squares
-	f.samples += part * other.samples
+	f.count += part * other.count
 }
 
 // against returns the weighted sums of a curve's costs times the samples', and times themselves.
@@ -83,11 +83,11 @@ var choices = [][]int{
 // Curve solves the fit.
 func (f *Fit) Curve() Curve {
 	// A later choice must explain more than chance would, as in Schwarz's criterion.
-	significant := math.Exp(-6 / max(f.samples, 1))
+	significant := math.Exp(-6 / max(f.count, 1))
 	var best [parts]float64
 	least := math.Inf(1)
 	for _, choice := range choices {
-		if float64(len(choice)) > max(f.samples/2, 1) {
+		if float64(len(choice)) > max(f.count/2, 1) {
 			break
 		}
 		x, ok := f.solve(choice)

@@ -72,23 +72,23 @@ func (l *Learner) Observe(instance int, t Type, windows, positions, cost float64
 	r.windows += (windows - r.windows) / (4 * few)
 	r.positions += (positions - r.positions) / (4 * few)
 
-	if host := &l.hosts[instance]; host.slowness == 0 {
+	host := &l.hosts[instance]
+	if host.slowness == 0 {
 		host.slowness = l.usual
 	} else {
 		l.usual += (host.slowness - l.usual) / memory
 	}
 
 	// Errors are relative, but for costs too small to matter.
-	host := &l.hosts[instance]
 	expected := own.curve.At(windows, positions) * host.slowness
 	scale := max(expected, cost/4) + l.typical/20
 	if host.tried && own.known {
 		host.lately += (cost - expected*(1+host.lately)) / max(scale, l.typical) / (2 * few)
 	}
-	h := own.host(instance)
-	h.Add(windows, positions, cost, 1/(scale*scale))
-	h.fresh = true
-	if own.fresh++; own.fresh >= max(few/2, len(own.hosts)) || h.samples < few && own.fresh > len(own.hosts)/few {
+	samples := own.host(instance)
+	samples.Add(windows, positions, cost, 1/(scale*scale))
+	samples.fresh = true
+	if own.fresh++; own.fresh >= max(few/2, len(own.hosts)) || samples.count < few && own.fresh > len(own.hosts)/few {
 		l.refit(own, r)
 		r.compare(own)
 	}
@@ -125,7 +125,7 @@ func (l *Learner) refit(t *learned, r *ruleCosts) {
 		kept.merge(&samples.Fit, keep, 1)
 		samples.Fit, samples.fresh = kept, false
 	}
-	t.hosts, t.fresh = slices.DeleteFunc(t.hosts, func(h hostSamples) bool { return h.samples < 0.01 }), 0
+	t.hosts, t.fresh = slices.DeleteFunc(t.hosts, func(h hostSamples) bool { return h.count < 0.01 }), 0
 }
 
 func (r *ruleCosts) compare(own *learned) {

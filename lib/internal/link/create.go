@@ -16,11 +16,14 @@ import (
 	"github.com/cep/cep/lib/internal/terminal"
 )
 
+// IsStdout reports whether a destination is standard output.
+func IsStdout(dest string) bool { return dest == "" || dest == "-" || dest == "/dev/stdout" }
+
 // Create opens a one-way destination: "-" or "" for standard output, tcp://HOST:PORT,
 // a FIFO, /dev/fd/N or a file. It waits for the reader of an address or a FIFO.
 // A file is emptied, and returned as an *os.File.
 func Create(ctx context.Context, dest string, o Options) (io.WriteCloser, error) {
-	if dest == "" || dest == "-" || dest == "/dev/stdout" {
+	if IsStdout(dest) {
 		widen(os.Stdout)
 		return standardStream{terminal.Writer(os.Stdout)}, nil
 	}

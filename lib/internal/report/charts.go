@@ -35,7 +35,7 @@ func newChart(x, y string, width, height vg.Length) chart {
 	plot.DefaultFont = font.Font{Typeface: "Liberation", Variant: "Sans"}
 	p := plot.New()
 	p.X.Label.Text, p.Y.Label.Text, p.Legend.Top, p.Legend.Left = x, y, true, true
-	p.Legend.TextStyle.Font.Size, p.Legend.XOffs = 10, 6
+	p.Legend.TextStyle.Font.Size, p.Legend.XOffs, p.Legend.Padding = 10, 6, 3
 	p.X.Tick.Marker, p.Y.Tick.Marker = plot.TickerFunc(plainTicks), plot.TickerFunc(plainTicks)
 	p.Title.Padding = 6
 	grid := plotter.NewGrid()
@@ -96,7 +96,7 @@ func (r *Report) latencyChart() chart {
 	if r.Bound > 0 {
 		c.line("bound", alarming, plotter.XYs{{Y: r.Bound}, {X: r.Run.Seconds, Y: r.Bound}}).Dashes = []vg.Length{5, 3}
 	}
-	c.Y.Max *= 1.35 // room for the legend
+	c.Y.Max *= 1.4 // room for the legend
 	return c
 }
 

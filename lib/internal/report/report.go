@@ -21,7 +21,8 @@ type Report struct {
 	Scheduler string   `json:"scheduler"`
 	Instances int      `json:"instances"`
 	Bound     float64  `json:"bound_ms,omitempty"`
-	Notes     []string `json:"notes,omitempty"` // on how far the figures are real
+	Notes     []string `json:"notes,omitempty"`   // on how far the figures are real
+	Changes   []string `json:"changes,omitempty"` // how Schedulers were simulated, where that is not as the run was
 
 	Run        study.Summary      `json:"run"`
 	Timeline   []study.Moment     `json:"timeline"`

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -70,6 +71,9 @@ func Names() []string {
 	}
 	return names
 }
+
+// ErrUnknown is a name that no policy has.
+var ErrUnknown = errors.New("unknown scheduler")
 
 // Check returns the error that New would give for a name.
 func Check(name string) error {
@@ -149,5 +153,5 @@ func lookUp(name string) (policy, int, error) {
 			return p, n, nil
 		}
 	}
-	return policy{}, 0, fmt.Errorf("unknown scheduler %q; use one of %s", name, strings.Join(Names(), ", "))
+	return policy{}, 0, fmt.Errorf("%w %q; use one of %s", ErrUnknown, name, strings.Join(Names(), ", "))
 }

@@ -47,13 +47,13 @@ func newClairvoyant(w *Workload, board *schedule.Board, c Config) (schedule.Sche
 		workload: w, board: board, limit: c.Options.Bound - c.Delay,
 		next: make([]int, len(w.Arrivals)), ends: w.ends(), plans: make([][]step, c.Instances),
 	}
-	latest := map[partitionID]int{}
+	latest := map[trace.PartitionID]int{}
 	for i := range w.Arrivals {
 		a := &w.Arrivals[i]
-		if before, known := latest[partitionOf(a)]; known {
+		if before, known := latest[a.PartitionID()]; known {
 			s.next[before] = i
 		}
-		latest[partitionOf(a)], s.next[i] = i, len(w.Arrivals)
+		latest[a.PartitionID()], s.next[i] = i, len(w.Arrivals)
 	}
 	for i := range s.plans {
 		s.plans[i] = []step{{}}

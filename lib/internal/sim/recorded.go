@@ -34,22 +34,15 @@ func FromTrace(t *trace.Trace) (w *Workload, retimed bool, err error) {
 	return w, retimed, nil
 }
 
-type partitionID struct {
-	rule int
-	id   uint32
-}
-
-func partitionOf(a *trace.Arrival) partitionID { return partitionID{a.Rule, a.Partition} }
-
 // numberPartitions keeps a false ID in a trace from costing memory.
 func (w *Workload) numberPartitions() {
-	ids, next := map[partitionID]uint32{}, make([]uint32, len(w.Rules))
+	ids, next := map[trace.PartitionID]uint32{}, make([]uint32, len(w.Rules))
 	for i := range w.Arrivals {
 		a := &w.Arrivals[i]
-		id, known := ids[partitionOf(a)]
+		id, known := ids[a.PartitionID()]
 		if !known {
 			id, next[a.Rule] = next[a.Rule], next[a.Rule]+1
-			ids[partitionOf(a)] = id
+			ids[a.PartitionID()] = id
 		}
 		a.Partition = id
 	}
@@ -58,14 +51,14 @@ func (w *Workload) numberPartitions() {
 // closeAsRecorded has each window that no deadline ended close with the last
 // arrival that it got. So no rule is endless any more.
 func (w *Workload) closeAsRecorded(t *trace.Trace) {
-	latest, next := map[partitionID]int{}, 0
+	latest, next := map[trace.PartitionID]int{}, 0
 	for _, c := range t.Closings {
 		for ; next < len(w.Arrivals) && w.Arrivals[next].At.Seq <= c.After; next++ {
-			latest[partitionOf(&w.Arrivals[next])] = next
+			latest[w.Arrivals[next].PartitionID()] = next
 		}
 		opener, found := trace.Find(w.Arrivals, c.Opener, c.Rule)
 		if found && opener < next && (c.Why == schedule.ByEvent || c.Why == schedule.ByOperator) {
-			last := latest[partitionOf(&w.Arrivals[opener])]
+			last := latest[w.Arrivals[opener].PartitionID()]
 			w.Closes[last] = append(w.Closes[last], c.Opener)
 		}
 	}

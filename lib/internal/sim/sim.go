@@ -26,6 +26,8 @@ type Config struct {
 	Instances int
 	Delay     time.Duration // from an instance's finishing a copy until the splitter hears of it
 	Record    bool          // a trace
+
+	Routed func(events uint64) // hears now and then of so many more events; may be nil
 }
 
 // Result is what a run gives.
@@ -68,7 +70,7 @@ func Run(w *Workload, c Config) (*Result, error) {
 		ops.Scheduler = recorder
 	}
 	ops.splitter = splitter.New(splitter.Config{Board: board, Scheduler: ops, Bound: c.Options.Bound})
-	if err := feed(w, ops); err != nil {
+	if err := feed(w, ops, c.Routed); err != nil {
 		return nil, err
 	}
 
@@ -87,7 +89,7 @@ func Run(w *Workload, c Config) (*Result, error) {
 // markEvery is the events between flushes. Operators do not wait for these, which only let the splitter forget.
 const markEvery = 64
 
-func feed(w *Workload, ops *operators) error {
+func feed(w *Workload, ops *operators, routed func(events uint64)) error {
 	var uses []window.Use
 	var due time.Duration
 	for next, events := 0, 1; next < len(w.Arrivals); events++ {
@@ -106,7 +108,9 @@ func feed(w *Workload, ops *operators) error {
 			return err
 		}
 		if events%markEvery == 0 {
-			ops.mark(at)
+			if ops.mark(at); routed != nil {
+				routed(markEvery)
+			}
 		}
 	}
 	ops.splitter.Finish(false, due)

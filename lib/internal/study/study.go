@@ -93,20 +93,16 @@ func (r *Run) findStays() {
 }
 
 func (r *Run) findReaches() {
-	type partitionID struct {
-		rule int
-		id   uint32
-	}
-	own, open, closings := map[partitionID]int32{}, int32(0), r.Closings
+	own, open, closings := map[trace.PartitionID]int32{}, int32(0), r.Closings
 	for i := range r.Arrivals {
 		a := &r.Arrivals[i]
 		for ; len(closings) > 0 && closings[0].After < a.At.Seq; closings = closings[1:] {
 			if at, found := trace.Find(r.Arrivals[:i], closings[0].Opener, closings[0].Rule); found {
-				own[partitionID{closings[0].Rule, r.Arrivals[at].Partition}]--
+				own[r.Arrivals[at].PartitionID()]--
 				open--
 			}
 		}
-		id := partitionID{a.Rule, a.Partition}
+		id := a.PartitionID()
 		r.reaches = append(r.reaches, reach{max(own[id], 0), max(open, own[id], 0)})
 		if a.Opens {
 			own[id]++

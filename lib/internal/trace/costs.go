@@ -108,10 +108,3 @@ func (t *Trace) Delay() (time.Duration, bool) {
 	slices.Sort(delays)
 	return delays[len(delays)/2], true
 }
-
-// Find returns the index of a rule's use of an event, or where it would be.
-func Find(arrivals []Arrival, seq uint64, rule int) (int, bool) {
-	return slices.BinarySearchFunc(arrivals, seq, func(a Arrival, seq uint64) int {
-		return cmp.Or(cmp.Compare(a.At.Seq, seq), cmp.Compare(a.Rule, rule))
-	})
-}

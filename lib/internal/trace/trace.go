@@ -3,6 +3,8 @@
 package trace
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/cep/cep/lib/event"
@@ -49,6 +51,22 @@ type Arrival struct {
 	cost.Type
 	Partition uint32
 	Opens     bool
+}
+
+// PartitionID tells a partition from those of all rules.
+type PartitionID struct {
+	rule int
+	id   uint32
+}
+
+// PartitionID returns the arrival's partition.
+func (a *Arrival) PartitionID() PartitionID { return PartitionID{a.Rule, a.Partition} }
+
+// Find returns the index of a rule's use of an event, or where it would be.
+func Find(arrivals []Arrival, seq uint64, rule int) (int, bool) {
+	return slices.BinarySearchFunc(arrivals, seq, func(a Arrival, seq uint64) int {
+		return cmp.Or(cmp.Compare(a.At.Seq, seq), cmp.Compare(a.Rule, rule))
+	})
 }
 
 // Placement gives a window to an instance. Any but the window's first is a move or a fail-over.

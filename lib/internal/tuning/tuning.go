@@ -21,12 +21,13 @@ const (
 
 // Flags returns every flag that Options reads. Each tool adds its own --scheduler.
 func Flags() []cli.Flag {
-	return []cli.Flag{
+	return append([]cli.Flag{
 		command.DurationFlag("latency", 0, "keep each event's queueing and processing under `D`, in as few copies as that allows; without it, aim at throughput"),
 		&cli.StringFlag{Name: "model", TakesFile: true,
 			Usage: "start from the parameters in `FILE`, which cep-model fit writes"},
-		&cli.Float64Flag{Name: "alpha", DefaultText: "that of --model, or a heuristic",
-			Usage: "model: the compensation factor `X`, from 0 (cautious) to 1 (bold)"},
+	}, command.Under("Tuning of the schedulers model and reactive",
+		&cli.Float64Flag{Name: "alpha",
+			Usage: "model: the compensation factor `X`, from 0 (cautious) to 1 (bold); by default that of --model, or else a heuristic's"},
 		&cli.IntFlag{Name: "bins", Value: schedule.DefaultBins,
 			Usage: "model: sort inter-arrival times, and each type's costs, into `N` bins"},
 		&cli.Float64Flag{Name: "delta-arrival",
@@ -35,7 +36,7 @@ func Flags() []cli.Flag {
 			Usage: "model: take costs as `X` standard deviations higher"},
 		command.DurationFlag("monitor", schedule.DefaultMonitor, "model: take statistics over the last `D` of the stream's time"),
 		command.DurationFlag("threshold", 0, "reactive: leave an instance that reports a latency above `D`; by default a quarter of --latency"),
-	}
+	)...)
 }
 
 // Options reads the flags, and the file that --model names.

@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cep/cep/lib/internal/latency"
+	"github.com/cep/cep/lib/internal/link"
 	"github.com/cep/cep/lib/internal/report"
 	"github.com/cep/cep/lib/internal/study"
 )
@@ -17,7 +18,8 @@ func fitCommand() *cli.Command {
 		Name: "fit", ArgsUsage: subjectUsage,
 		Usage: "learn the latency model's parameters from a run, and recommend an α",
 		Description: `The α is the largest with which the scheduler model leaves at most 0.01% of the copies over
-the bound, in simulation. A run on one-way lanes has its costs in the operators' results.
+the bound, in simulation. A run on one-way lanes has its costs in the operators' results. With
+--speed, or for a run that was not paced, the times and gains are a simulation's too.
 
   cep-model fit trace.bin --latency 500ms -o params.json
   cep-model fit trace.bin a.bin b.bin -o params.json
@@ -40,7 +42,7 @@ func fit(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	run, err := s.run(fmt.Sprint("batch:", s.halfWindow()))
+	run, err := s.runToFit()
 	if err != nil {
 		return err
 	}
@@ -60,7 +62,7 @@ func fit(c *cli.Context) error {
 			encoder.SetIndent("", "  ")
 			return encoder.Encode(f.Parameters)
 		})
-		if err != nil || c.String("output") == "-" {
+		if err != nil || link.IsStdout(c.String("output")) {
 			return err
 		}
 	}
@@ -68,6 +70,24 @@ func fit(c *cli.Context) error {
 		return printJSON(f)
 	}
 	return printTables(append(report.Parameters(f.Parameters), report.Batches(f.Batches)), append([]string{advice}, s.notes()...)...)
+}
+
+// runToFit returns a run whose events arrive as they do in the search for α. A
+// file that was read at full speed has gaps and scopes that no live run would.
+func (s *subject) runToFit() (*study.Run, error) {
+	batches := fmt.Sprint("batch:", s.halfWindow())
+	if s.recorded == nil || !s.retimed {
+		return s.run(batches)
+	}
+	costs, err := s.recorded.Costs()
+	if err != nil {
+		return nil, err
+	}
+	run, err := s.simulated(batches)
+	if err == nil {
+		run.Costs.Curves = costs.Curves // as measured, for they do not depend on the times
+	}
+	return run, err
 }
 
 // recommend sets the parameters' α, and says what came of the search.

@@ -33,9 +33,6 @@ func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print JSON
 
 // writeTo has write fill a destination, which is standard output if it is empty.
 func writeTo(dest string, write func(io.Writer) error) error {
-	if dest == "" {
-		dest = "-"
-	}
 	out, err := link.Create(context.Background(), dest, link.Options{})
 	if err != nil {
 		return err

@@ -20,7 +20,7 @@ batch:N: what the model predicted as each batch ended, beside what its last wind
   cep-model predict trace.bin --batch 10 --batch 20 --alpha 0.2
   cep-model predict --workload traffic --batch 200 --bins 32 --json`,
 		Flags: subjectFlags(jsonFlag(), instancesFlag(),
-			&cli.IntSliceFlag{Name: "batch", DefaultText: "half of the windows that are open at once", Usage: "predict for `N` windows in a batch; may be repeated"},
+			&cli.IntSliceFlag{Name: "batch", Usage: "predict for `N` windows in a batch; may be repeated; by default half of the windows that are open at once"},
 		),
 		Action: predict,
 	}

@@ -38,7 +38,7 @@ func writeReport(c *cli.Context) error {
 	if err := checkSchedulers(names...); err != nil {
 		return err
 	}
-	if !c.Bool("json") && !c.IsSet("output") && command.IsTerminal("-") {
+	if !c.Bool("json") && command.IsTerminal(c.String("output")) {
 		return command.Usage("the page is HTML; give -o FILE")
 	}
 	s, err := load(c)
@@ -61,6 +61,9 @@ func writeReport(c *cli.Context) error {
 	if run.Simulated {
 		page.Notes = append(page.Notes, "This run is simulated.")
 	}
+	if s.recorded != nil {
+		page.Changes = s.changes(c)
+	}
 	if run.Partial != nil {
 		page.Notes = append(page.Notes, fmt.Sprintf("This is only the start of the run: %v.", run.Partial))
 	}
@@ -68,4 +71,17 @@ func writeReport(c *cli.Context) error {
 		return writeTo(c.String("output"), func(w io.Writer) error { return json.NewEncoder(w).Encode(page) })
 	}
 	return writeTo(c.String("output"), page.Write)
+}
+
+// changes says how the simulations depart from the recorded run.
+func (s *subject) changes(c *cli.Context) (changes []string) {
+	if s.recorded.Speed == 0 && s.workload.Speed > 0 {
+		changes = append(changes, "events that arrive at their own times")
+	}
+	for _, name := range []string{"instances", "speed", "slow", "feedback-delay"} {
+		if c.IsSet(name) {
+			changes = append(changes, fmt.Sprint("--", name, " ", c.String(name)))
+		}
+	}
+	return changes
 }

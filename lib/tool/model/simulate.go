@@ -1,6 +1,7 @@
 package model
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/link"
 	"github.com/cep/cep/lib/internal/report"
 	"github.com/cep/cep/lib/internal/schedule"
 	"github.com/cep/cep/lib/internal/sim"
@@ -38,8 +40,12 @@ func schedulerNames() string { return strings.Join(append(schedule.Names(), sim.
 
 func checkSchedulers(names ...string) error {
 	for _, name := range names {
-		if err := schedule.Check(name); err != nil && name != sim.Clairvoyant {
-			return command.Usage("%w; or %s", err, sim.Clairvoyant)
+		switch err := schedule.Check(name); {
+		case err == nil || name == sim.Clairvoyant:
+		case errors.Is(err, schedule.ErrUnknown):
+			return command.Usage("%w, %s", err, sim.Clairvoyant)
+		default:
+			return command.Usage("%w", err)
 		}
 	}
 	return nil
@@ -50,8 +56,13 @@ func simulate(c *cli.Context) error {
 	if err := checkSchedulers(names...); err != nil {
 		return err
 	}
-	if c.IsSet("trace") && (len(names) != 1 || c.String("trace") == "-") {
-		return command.Usage("--trace records one run in a file; give one --scheduler, and a file name")
+	if dest := c.String("trace"); c.IsSet("trace") {
+		if err := command.BinaryOutput(dest, "give --trace a file"); err != nil {
+			return err
+		}
+		if len(names) != 1 || link.IsStdout(dest) {
+			return command.Usage("--trace records one run in a file; give one --scheduler, and a file name")
+		}
 	}
 	s, err := load(c)
 	if err != nil {

@@ -2,27 +2,21 @@ package model
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/frame"
-	"github.com/cep/cep/lib/internal/node"
+	"github.com/cep/cep/lib/internal/files"
 	"github.com/cep/cep/lib/internal/protocol"
-	"github.com/cep/cep/lib/internal/render"
 	"github.com/cep/cep/lib/internal/rulebook"
 	"github.com/cep/cep/lib/internal/sim"
 	"github.com/cep/cep/lib/internal/study"
 	"github.com/cep/cep/lib/internal/trace"
 	"github.com/cep/cep/lib/internal/tuning"
-	"github.com/cep/cep/lib/internal/window"
-	"github.com/cep/cep/lib/wire"
 )
 
 const (
@@ -35,26 +29,29 @@ type subject struct {
 	name     string
 	workload *sim.Workload
 	recorded *trace.Trace // nil unless the input was a trace
+	retimed  bool         // the workload's events do not arrive when the trace's did
 	config   sim.Config
 }
 
 // subjectFlags returns the flags that load reads, after a command's own.
 func subjectFlags(own ...cli.Flag) []cli.Flag {
-	return slices.Concat(own, []cli.Flag{
+	input := command.Under("Input", slices.Concat([]cli.Flag{
 		&cli.StringFlag{Name: "workload", Usage: "study the workload `NAME` in place of a trace: " + sim.References()},
 		&cli.Int64Flag{Name: "seed", Value: 1, Usage: "draw the workload from seed `N`"},
 		command.DurationFlag("duration", 0, "run the workload for `D`, and not for its own length"),
 	}, rulebook.Flags(), []cli.Flag{
 		command.DurationFlag("cost", 0, "with rules, the input is events, and each takes about `D` in each of its windows"),
+		command.SizeFlag("memory", 2<<30, "read no more of the input than fits in about `SIZE`"),
+	})...)
+	return slices.Concat(own, input, []cli.Flag{
 		&cli.Float64Flag{Name: "speed", Value: 1, Usage: "have the events arrive `X` times as fast, at the same costs"},
 		&cli.Float64Flag{Name: "slow", Value: 1, Usage: "make the first instance `X` times slower"},
 		command.DurationFlag("feedback-delay", sim.DefaultDelay, "the splitter hears `D` later that an instance has finished an event; a trace that measured this has its own"),
-		command.SizeFlag("memory", 2<<30, "read no more of the input than fits in about `SIZE`"),
 	}, tuning.Flags())
 }
 
 func instancesFlag() cli.Flag {
-	return &cli.IntFlag{Name: "instances", Aliases: []string{"n"}, DefaultText: fmt.Sprint("the trace's, or ", defaultInstances), Usage: "simulate `N` instances"}
+	return &cli.IntFlag{Name: "instances", Aliases: []string{"n"}, Usage: fmt.Sprint("simulate `N` instances; by default the trace's, or ", defaultInstances)}
 }
 
 func checkCall(c *cli.Context) error {
@@ -62,6 +59,9 @@ func checkCall(c *cli.Context) error {
 		if x := c.Float64(name); !(x >= 1e-9 && x <= 1e9) {
 			return command.Usage("--%s %v: it must be above zero, and at most 1e9", name, x)
 		}
+	}
+	if err := files.Check(c, rulebook.Inputs(c), "output", "trace"); err != nil {
+		return err
 	}
 	switch n, made := c.Int("instances"), c.IsSet("workload"); {
 	case c.IsSet("instances") && (n < 1 || n > protocol.MaxLanes):
@@ -90,7 +90,7 @@ func load(c *cli.Context) (*subject, error) {
 	}
 	options.Warn = nil // simulated runs say with their figures what they would warn of
 	s := &subject{config: sim.Config{Options: options, Instances: defaultInstances, Delay: sim.DefaultDelay}}
-	rows := int(min(cmp.Or(command.Size(c, "memory"), math.MaxInt64)/(3*trace.RowBytes), math.MaxInt32)) + 1
+	rows := int(min(command.Size(c, "memory")/(3*trace.RowBytes), math.MaxInt32)) + 1
 	switch {
 	case c.IsSet("workload"):
 		s.name = fmt.Sprintf("%s, seed %d", c.String("workload"), c.Int64("seed"))
@@ -105,7 +105,19 @@ func load(c *cli.Context) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s, s.vary(c)
+	if err := s.vary(c); err != nil {
+		return nil, err
+	}
+	return s, s.watch(c)
+}
+
+// watch shows how far the simulations are, for a search takes many.
+func (s *subject) watch(c *cli.Context) error {
+	var events atomic.Uint64
+	s.config.Routed = func(n uint64) { events.Add(n) }
+	return command.Watch(c, func() []command.Figure {
+		return []command.Figure{{Name: "events_simulated", Value: float64(events.Load()), Show: command.OnLine}}
+	})
 }
 
 func (s *subject) vary(c *cli.Context) (err error) {
@@ -119,102 +131,13 @@ func (s *subject) vary(c *cli.Context) (err error) {
 		s.workload.Slowness = append(slices.Clone(s.workload.Slowness), 1)
 		s.workload.Slowness[0] *= c.Float64("slow")
 	}
-	if c.IsSet("speed") {
+	if c.Float64("speed") != 1 {
+		s.retimed = true
 		if s.workload, err = s.workload.Faster(c.Float64("speed")); err != nil {
 			return command.Usage("--speed: %w", err)
 		}
 	}
 	return nil
-}
-
-// withStream opens a stream of any kind for read, and puts its name before any error.
-func withStream(path string, read func(r *frame.Reader, name string) error) error {
-	in, name, err := node.OpenInput(path)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	r, err := frame.NewReader(in)
-	if err == nil {
-		err = read(r, name)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
-}
-
-func (s *subject) readTrace(path string, results []string, rows int) error {
-	err := withStream(path, func(r *frame.Reader, name string) (err error) {
-		s.name = name
-		s.recorded, err = trace.Read(r, rows)
-		return err
-	})
-	if errors.Is(err, frame.ErrForeign) {
-		return fmt.Errorf("%s: not a trace; cep-split --trace FILE records one", cmp.Or(path, "standard input"))
-	} else if err != nil {
-		return err
-	}
-	t := s.recorded
-	if t.Partial != nil {
-		command.Warn("%s: %v; using its first %d events", s.name, t.Partial, len(t.Arrivals))
-	}
-	for _, path := range results {
-		if err := withStream(path, func(r *frame.Reader, _ string) error { return t.AddSamples(r) }); errors.Is(err, frame.ErrCutOff) {
-			command.Warn("%v; using the costs that it has", err)
-		} else if err != nil {
-			return err
-		}
-	}
-	var retimed bool
-	if s.workload, retimed, err = sim.FromTrace(t); err != nil {
-		return fmt.Errorf("%s: %w", s.name, err)
-	}
-	if retimed {
-		command.Warn("%s: the run was not paced, so in simulation its events arrive at their own times; --speed scales those", s.name)
-	}
-	if delay, measured := t.Delay(); measured && !retimed {
-		s.config.Delay = delay
-	}
-	s.config.Instances, s.config.Options.Bound = t.Instances, cmp.Or(s.config.Options.Bound, t.Bound)
-	return nil
-}
-
-func (s *subject) readEvents(c *cli.Context, rows int) error {
-	rules, err := rulebook.Load(c)
-	if err != nil {
-		return err
-	}
-	in, name, err := node.OpenInput(c.Args().First())
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	s.name = name
-	if s.workload, err = findWindows(in, sim.Events{Rules: rules, Cost: sim.PerWindow(command.Duration(c, "cost")), Limit: rows}); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
-}
-
-func findWindows(in io.Reader, source sim.Events) (*sim.Workload, error) {
-	reader, err := wire.NewReader(in)
-	if err != nil {
-		return nil, err
-	}
-	zone, err := render.Zone(reader.Header().Zone)
-	if err != nil {
-		return nil, err
-	}
-	source.Options = window.Options{Zone: zone, Fields: reader.Header().Fields}
-	source.Read = func() ([]event.Event, error) {
-		batch, err := reader.Read()
-		if err == wire.ErrStopped {
-			err = io.EOF
-		}
-		return batch.Events, err
-	}
-	return sim.FromEvents(source)
 }
 
 // simulated returns the trace of a simulated run.

@@ -1,0 +1,136 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/command"
+	"github.com/cep/cep/lib/internal/frame"
+	"github.com/cep/cep/lib/internal/node"
+	"github.com/cep/cep/lib/internal/render"
+	"github.com/cep/cep/lib/internal/rulebook"
+	"github.com/cep/cep/lib/internal/sim"
+	"github.com/cep/cep/lib/internal/trace"
+	"github.com/cep/cep/lib/internal/window"
+	"github.com/cep/cep/lib/wire"
+)
+
+// grace is how long the tools before this one get to end their stream after an interrupt.
+const grace = 5 * time.Second
+
+// open is node.OpenInput. Ctrl-C is how a live pipe is ended, so there the first
+// only waits for the stream's end. With any other input there is nothing to drain.
+func open(path string) (io.ReadCloser, string, error) {
+	in, name, err := node.OpenInput(path)
+	if info, _ := os.Stdin.Stat(); in != os.Stdin || info == nil || info.Mode().IsRegular() {
+		return in, name, err
+	}
+	// A read of standard input cannot be called back, but one of this pipe can.
+	reader, writer := io.Pipe()
+	context.AfterFunc(command.Interrupted(), func() {
+		time.Sleep(grace)
+		writer.CloseWithError(errors.New("interrupted, and the tool before this one did not end its stream"))
+	})
+	go func() {
+		_, err := io.Copy(writer, in)
+		writer.CloseWithError(err)
+	}()
+	return reader, name, nil
+}
+
+// withStream opens a stream of any kind for read, and puts its name before any error.
+func withStream(path string, read func(r *frame.Reader, name string) error) error {
+	in, name, err := open(path)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	r, err := frame.NewReader(in)
+	if err == nil {
+		err = read(r, name)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func (s *subject) readTrace(path string, results []string, rows int) error {
+	err := withStream(path, func(r *frame.Reader, name string) (err error) {
+		s.name = name
+		s.recorded, err = trace.Read(r, rows)
+		return err
+	})
+	if errors.Is(err, frame.ErrForeign) {
+		return fmt.Errorf("%s: not a trace; cep-split --trace FILE records one", cmp.Or(path, "standard input"))
+	} else if err != nil {
+		return err
+	}
+	t := s.recorded
+	if t.Partial != nil {
+		command.Warn("%s: %v; using its first %d events", s.name, t.Partial, len(t.Arrivals))
+	}
+	for _, path := range results {
+		if err := withStream(path, func(r *frame.Reader, _ string) error { return t.AddSamples(r) }); errors.Is(err, frame.ErrCutOff) {
+			command.Warn("%v; using the costs that it has", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	if s.workload, s.retimed, err = sim.FromTrace(t); err != nil {
+		return fmt.Errorf("%s: %w", s.name, err)
+	}
+	if s.retimed {
+		command.Warn("%s: the run was not paced, so in simulation its events arrive at their own times; --speed scales those", s.name)
+	}
+	if delay, measured := t.Delay(); measured && !s.retimed {
+		s.config.Delay = delay
+	}
+	s.config.Instances, s.config.Options.Bound = t.Instances, cmp.Or(s.config.Options.Bound, t.Bound)
+	return nil
+}
+
+func (s *subject) readEvents(c *cli.Context, rows int) error {
+	rules, err := rulebook.Load(c)
+	if err != nil {
+		return err
+	}
+	in, name, err := open(c.Args().First())
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	s.name = name
+	if s.workload, err = findWindows(in, sim.Events{Rules: rules, Cost: sim.PerWindow(command.Duration(c, "cost")), Limit: rows}); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func findWindows(in io.Reader, source sim.Events) (*sim.Workload, error) {
+	reader, err := wire.NewReader(in)
+	if err != nil {
+		return nil, err
+	}
+	zone, err := render.Zone(reader.Header().Zone)
+	if err != nil {
+		return nil, err
+	}
+	source.Options = window.Options{Zone: zone, Fields: reader.Header().Fields}
+	source.Read = func() ([]event.Event, error) {
+		batch, err := reader.Read()
+		if err == wire.ErrStopped {
+			err = io.EOF
+		}
+		return batch.Events, err
+	}
+	return sim.FromEvents(source)
+}
