@@ -90,6 +90,11 @@ func Warn(format string, a ...any) {
 // The second exits. Until a tool first calls this, either signal just kills it.
 func Interrupted() context.Context { return interrupted() }
 
+// ExitAtInterrupt is for a run that has nothing to drain: the first signal fails it.
+func ExitAtInterrupt() {
+	context.AfterFunc(Interrupted(), func() { exit(errors.New("interrupted")) })
+}
+
 // echoWithin is how soon a signal's repeat is no second one: timeout(1) signals a process, and then its group.
 const echoWithin = 100 * time.Millisecond
 

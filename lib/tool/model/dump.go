@@ -35,6 +35,9 @@ func dump(c *cli.Context) error {
 			return err
 		}
 	}
+	if !live(c.Args().First()) {
+		command.ExitAtInterrupt()
+	}
 	return writeTo("-", func(w io.Writer) error {
 		out := bufio.NewWriter(w)
 		err := withStream(c.Args().First(), func(r *frame.Reader, _ string) error { return dumpFrames(out, r) })

@@ -26,11 +26,17 @@ import (
 // grace is how long the tools before this one get to end their stream after an interrupt.
 const grace = 5 * time.Second
 
-// open is node.OpenInput. Ctrl-C is how a live pipe is ended, so there the first
-// only waits for the stream's end. With any other input there is nothing to drain.
+// live reports whether an input is a pipe on standard input. Ctrl-C is how that
+// is ended, so the first must wait for the stream's end, and what was read is used.
+func live(path string) bool {
+	info, err := os.Stdin.Stat()
+	return cmp.Or(path, "-") == "-" && err == nil && !info.Mode().IsRegular()
+}
+
+// open is node.OpenInput, but after an interrupt a live input has only so long.
 func open(path string) (io.ReadCloser, string, error) {
 	in, name, err := node.OpenInput(path)
-	if info, _ := os.Stdin.Stat(); in != os.Stdin || info == nil || info.Mode().IsRegular() {
+	if !live(path) {
 		return in, name, err
 	}
 	// A read of standard input cannot be called back, but one of this pipe can.

@@ -84,6 +84,9 @@ func load(c *cli.Context) (*subject, error) {
 	if err := checkCall(c); err != nil {
 		return nil, err
 	}
+	if c.IsSet("workload") || !slices.ContainsFunc(files.Inputs(c), live) {
+		command.ExitAtInterrupt()
+	}
 	options, err := tuning.Options(c)
 	if err != nil {
 		return nil, err
