@@ -56,10 +56,10 @@ func exit(err error) {
 }
 
 func exitStatus(err error) int {
-	if _, wrong := errors.AsType[usageError](err); wrong || errors.Is(err, link.ErrExposed) {
+	switch {
+	case errors.As(err, new(usageError)), errors.As(err, new(link.AddressError)):
 		return wrongCall
-	}
-	if err == nil || readerLeft(err) {
+	case err == nil, readerLeft(err):
 		return 0
 	}
 	return failedRun
@@ -89,6 +89,11 @@ func Warn(format string, a ...any) {
 // Interrupted returns a context that is done at the first SIGINT or SIGTERM.
 // The second exits. Until a tool first calls this, either signal just kills it.
 func Interrupted() context.Context { return interrupted() }
+
+// ExitAtInterrupt is for a run that has nothing to drain: the first signal fails it.
+func ExitAtInterrupt() {
+	context.AfterFunc(Interrupted(), func() { exit(errors.New("interrupted")) })
+}
 
 // echoWithin is how soon a signal's repeat is no second one: timeout(1) signals a process, and then its group.
 const echoWithin = 100 * time.Millisecond
@@ -128,7 +133,7 @@ func BinaryInput(advice string) error {
 
 // IsTerminal reports whether a destination, as link.Create takes it, is a terminal.
 func IsTerminal(dest string) bool {
-	if dest == "" || dest == "-" {
+	if link.IsStdout(dest) {
 		return terminal.Is(os.Stdout)
 	}
 	if info, err := os.Stat(dest); err != nil || info.Mode()&os.ModeCharDevice == 0 {
