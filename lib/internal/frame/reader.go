@@ -22,7 +22,8 @@ var (
 // signature is how every stream goes on after its first length.
 const signature = "\x92\xa3" + Head
 
-const bufferSize = 64 << 10
+// bufferSize is that of a widened pipe, so that one read empties it.
+const bufferSize = 256 << 10
 
 // Reader reads the frames of one stream.
 type Reader struct {
@@ -171,6 +172,7 @@ func (r *Reader) Trailing() error {
 	return fmt.Errorf("more data follows the end of the stream at byte %d; give each stream as a file of its own", r.next)
 }
 
+// readPayload returns bytes that are good until the next read.
 func (r *Reader) readPayload() ([]byte, error) {
 	length, err := r.in.Peek(4)
 	if err != nil {
@@ -181,16 +183,20 @@ func (r *Reader) readPayload() ([]byte, error) {
 		return nil, fmt.Errorf("its length is %d bytes, over the limit of %d MiB", size, MaxSize>>20)
 	}
 	r.in.Discard(4)
+	if r.next += 4 + int64(size); size <= bufferSize {
+		payload, err := r.in.Peek(size)
+		r.in.Discard(len(payload))
+		return payload, err
+	}
 	// The buffer grows only as bytes come, so a false length costs no memory.
 	r.buffer = r.buffer[:0]
 	for have := 0; have < size; have = len(r.buffer) {
-		more := min(size-have, max(have, 4*bufferSize))
+		more := min(size-have, max(have, bufferSize))
 		r.buffer = slices.Grow(r.buffer, more)[:have+more]
 		if _, err := io.ReadFull(r.in, r.buffer[have:]); err != nil {
 			return nil, err
 		}
 	}
-	r.next += 4 + int64(size)
 	return r.buffer, nil
 }
 

@@ -23,11 +23,11 @@ func Later(time, duration int64) int64 { return min(time, math.MaxInt64-duration
 // Matcher finds one rule's matches in the windows that it is given. It is
 // built with an Emit and an *expr.Env, whose Err its caller checks after each call.
 type Matcher interface {
-	// Offer gives a partition its next row, and with opens starts a window
-	// on it. Deadlines up to the row's time have been passed by Advance. The
-	// row, and the frame behind its text, must not be kept: clone it. A row of
-	// a partition that has no window here, and opens none, is ignored.
-	Offer(partition uint32, row *expr.Row, opens bool)
+	// Offer advances to the row's time, gives a partition its next row, and with
+	// opens starts a window on it. It returns Memory. The row, and the frame
+	// behind its text, must not be kept: clone it. A row of a partition that has
+	// no window here, and opens none, is ignored.
+	Offer(partition uint32, row *expr.Row, opens bool) (memory int64)
 
 	// Advance passes every deadline up to and including now.
 	Advance(now int64)

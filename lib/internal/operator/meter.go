@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/match"
 	"github.com/cep/cep/lib/internal/protocol"
 	"github.com/cep/cep/lib/internal/window"
 )
@@ -51,15 +52,14 @@ func (o *Operator) pause() {
 // work reads a clock that stands still while output is blocked.
 func (o *Operator) work() time.Duration { return o.config.Stopwatch() - o.blocked }
 
-func (o *Operator) beginSample() (began time.Duration, timed bool) {
-	if o.skip > 0 && o.config.Emulate == nil {
-		o.skip--
-		return 0, false
+// offerTimed is offer for a row whose cost is sampled, as every emulated one is. It chooses the next.
+func (o *Operator) offerTimed(matchers []match.Matcher, u *window.Use) (memory int64) {
+	var emulated time.Duration
+	if o.config.Emulate != nil {
+		emulated = o.emulate(matchers, u)
 	}
-	return o.work(), true
-}
-
-func (o *Operator) endSample(u *window.Use, began, emulated time.Duration) {
+	began := o.work()
+	memory = offer(matchers, u)
 	now := o.work()
 	cost := now - began + emulated
 	o.progress.Samples = append(o.progress.Samples, protocol.Sample{Row: o.progress.Rows, Seq: u.Row.Seq, Rule: u.Rule, Cost: cost})
@@ -68,10 +68,11 @@ func (o *Operator) endSample(u *window.Use, began, emulated time.Duration) {
 	// An even stride could fall in step with a pattern in the stream.
 	o.typical += (cost - o.typical) / 8
 	o.jitter = o.jitter*1664525 + 1013904223
-	if max(cost, o.typical) < costly {
+	if o.skip = 0; max(cost, o.typical) < costly && o.config.Emulate == nil {
 		stride := min(int(workPerSample/max(o.typical, 1)), maxStride)
 		o.skip = int(o.jitter>>16) % (2 * stride)
 	}
+	return memory
 }
 
 // call runs a user's function. The first call waits for the program to start, which is no cost of a row.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"time"
 
 	"github.com/cep/cep/lib/event"
@@ -54,7 +55,6 @@ type Operator struct {
 type replay struct {
 	protocol.Replay
 	matchers [1]match.Matcher
-	counts   expr.Counts // before the latest row
 }
 
 // New returns an operator at the start of a lane.
@@ -65,7 +65,9 @@ func New(c Config) *Operator {
 		rows:   protocol.NewRowReader(protocol.LayoutOf(c.Rules)),
 		at:     match.AtStart,
 	}
-	o.env.Call = o.call
+	if o.env.Call = o.call; c.Memory == 0 {
+		o.config.Memory = math.MaxInt64
+	}
 	for i, plan := range c.Rules.Plans {
 		r := &ruleState{index: i, plan: plan, endless: c.TwoWay && plan.Endless}
 		r.matchers = append(r.matchers, o.newMatcher(r, match.AtStart))
@@ -116,41 +118,59 @@ const partitionBytes = 16
 
 func (o *Operator) handleRow(u *window.Use) error {
 	r := o.rules[u.Rule]
-	matchers := r.matchers
 	switch at := u.Row.Point(); {
-	case o.config.Memory > 0 && int64(u.Partition)*partitionBytes > o.config.Memory:
+	case int64(u.Partition)*partitionBytes > o.config.Memory:
 		return fmt.Errorf("rule %s: %d keys at once outgrow --memory (%d bytes); raise it", r.plan.Name, u.Partition, o.config.Memory)
 	case o.replay != nil && o.replay.Rule == u.Rule:
-		matchers, o.replay.counts = o.replay.matchers[:], o.env.Counts
+		return o.replayRow(r, u)
 	case o.replay != nil || at.Before(o.at):
 		return fmt.Errorf("the row of event %d is out of place", at.Seq)
 	default:
 		o.at = at
 	}
-
-	var emulated time.Duration
-	if o.config.Emulate != nil {
-		emulated = o.emulate(matchers, u)
+	var memory int64
+	if o.skip--; o.skip < 0 {
+		memory = o.offerTimed(r.matchers, u)
+	} else {
+		memory = offer(r.matchers, u)
 	}
-	began, timed := o.beginSample()
+	o.memory, r.memory = o.memory-r.memory+memory, memory
+	if r.endless || o.env.Err != nil || o.memory > o.config.Memory {
+		return o.afterRow(r, u)
+	}
+	return nil
+}
+
+// offer gives a row to matchers, of which the first gets the window that it opens, and returns their memory.
+func offer(matchers []match.Matcher, u *window.Use) (memory int64) {
 	for i, m := range matchers {
-		m.Advance(u.Row.Time)
-		m.Offer(u.Partition, &u.Row, u.Opens && i == 0)
+		memory += m.Offer(u.Partition, &u.Row, u.Opens && i == 0)
 	}
-	if timed {
-		o.endSample(u, began, emulated)
-	}
+	return memory
+}
 
-	if o.replay != nil && !o.replay.After.Before(u.Row.Point()) {
-		o.env.Counts = o.replay.counts // the instance before has counted these
+func (o *Operator) replayRow(r *ruleState, u *window.Use) error {
+	counts := o.env.Counts
+	if o.skip--; o.skip < 0 {
+		o.offerTimed(o.replay.matchers[:], u)
+	} else {
+		offer(o.replay.matchers[:], u)
 	}
+	if !o.replay.After.Before(u.Row.Point()) {
+		o.env.Counts = counts // the instance before has counted these
+	}
+	o.account(r)
+	return o.afterRow(r, u)
+}
+
+func (o *Operator) afterRow(r *ruleState, u *window.Use) error {
 	if r.endless {
 		r.noteRow(u)
 	}
-	if o.env.Err != nil {
+	if o.env.Err != nil || o.memory <= o.config.Memory {
 		return o.env.Err
 	}
-	return o.checkMemory(r)
+	return o.checkMemory()
 }
 
 func (o *Operator) emulate(matchers []match.Matcher, u *window.Use) time.Duration {

@@ -110,14 +110,12 @@ func (o *Operator) account(r *ruleState) {
 	o.memory += r.memory
 }
 
-func (o *Operator) checkMemory(r *ruleState) error {
-	if o.account(r); o.memory <= o.config.Memory || o.config.Memory == 0 {
-		return nil
-	}
+// checkMemory follows a row that has taken the runs past their bound. Other rules' deadlines may make room.
+func (o *Operator) checkMemory() error {
 	if o.advance(); o.memory <= o.config.Memory {
 		return nil
 	}
-	r = slices.MaxFunc(o.rules, func(a, b *ruleState) int { return int(a.memory - b.memory) })
+	r := slices.MaxFunc(o.rules, func(a, b *ruleState) int { return int(a.memory - b.memory) })
 	m := slices.MaxFunc(r.matchers, func(a, b match.Matcher) int { return int(a.Memory() - b.Memory()) })
 	if o.replay != nil && o.replay.Rule == r.index && o.replay.matchers[0].Memory() > m.Memory() {
 		m = o.replay.matchers[0]

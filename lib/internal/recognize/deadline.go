@@ -38,6 +38,13 @@ func (m *matcher) setTimer(id uint32, p *partition) {
 
 // Advance implements match.Matcher.
 func (m *matcher) Advance(now int64) {
+	if len(m.timers) > 0 && m.timers[0].due <= now { // apart from the rest, so that it is inlined
+		m.ring(now)
+	}
+	m.now = max(m.now, now)
+}
+
+func (m *matcher) ring(now int64) {
 	for len(m.timers) > 0 && m.timers[0].due <= now {
 		t := m.timers.Pop()
 		m.slots[t.id].timed = false
@@ -52,7 +59,6 @@ func (m *matcher) Advance(now int64) {
 			m.tidy(t.id, p)
 		}
 	}
-	m.now = max(m.now, now)
 }
 
 // expire settles the windows whose deadline has passed, and all of whose rows have been stepped.

@@ -25,7 +25,7 @@ type matcher struct {
 
 	scouts   bool     // the rule allows scouting
 	behind   []uint32 // the partitions that may have put off a window since the last CatchUp
-	retraced run
+	follower scout    // one of those
 
 	slots  []slot // by partition
 	live   int    // partitions
@@ -60,16 +60,16 @@ func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) match.Matcher {
 }
 
 // Offer implements match.Matcher.
-func (m *matcher) Offer(id uint32, row *expr.Row, opens bool) {
+func (m *matcher) Offer(id uint32, row *expr.Row, opens bool) (memory int64) {
+	m.Advance(row.Time)
 	p := m.partition(id)
 	if p == nil {
 		if !opens {
-			return
+			return m.Memory()
 		}
 		p = m.newPartition(id, row.Time)
 	}
 	m.bytes -= p.bytes
-	m.now = max(m.now, row.Time)
 	if held := p.end - p.first; p.scouting && held >= maxScouted {
 		m.share(p)
 	} else if !p.scouting && m.scouts && held <= scoutAgain {
@@ -88,6 +88,7 @@ func (m *matcher) Offer(id uint32, row *expr.Row, opens bool) {
 		m.offerToRuns(p, row.Point())
 	}
 	m.tidy(id, p)
+	return m.Memory()
 }
 
 func (m *matcher) offerToRuns(p *partition, at event.Point) {
@@ -125,6 +126,7 @@ func (m *matcher) newPartition(id uint32, now int64) *partition {
 // tidy ends every change to a partition, whose bytes the caller has taken off the total.
 func (m *matcher) tidy(id uint32, p *partition) {
 	if p.trim(); p.first < p.end {
+		p.shrink()
 		m.bytes += p.bytes
 		if m.plan.Within > 0 && !m.slots[id].timed {
 			m.setTimer(id, p)

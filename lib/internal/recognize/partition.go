@@ -61,17 +61,20 @@ func (p *partition) add(row *expr.Row, opens, foreign bool) {
 
 // trim lets go of the rows before the oldest open window.
 func (p *partition) trim() {
-	// The last window stays even if it is ruled out, for foresight would be lost with the partition.
-	if p.scouting {
-		p.first = max(p.first, min(p.frontier, p.end-1))
+	first := p.first
+	if p.scouting { // the last window stays even if it is ruled out, for foresight would be lost with the partition
+		first = max(first, min(p.frontier, p.end-1))
 	}
-	for p.first < p.end && !p.at(p.first).open {
-		p.first++
+	for first < p.end && !p.at(first).open {
+		first++
 	}
-	p.unexpired, p.stepped = max(p.unexpired, p.first), max(p.stepped, p.first)
-	const worthShrinking = 64
-	if size := len(p.ring); size > worthShrinking && p.first < p.end && p.end-p.first < size/8 {
-		p.resize(size/4, len(p.ring[0].Values))
+	p.first, p.unexpired, p.stepped = first, max(p.unexpired, first), max(p.stepped, first)
+}
+
+// shrink keeps the ring small, and so in the processor's cache.
+func (p *partition) shrink() {
+	if size := len(p.ring); size > maxScouted && p.end-p.first <= size/8 {
+		p.resize(max(size/4, maxScouted), len(p.ring[0].Values))
 	}
 }
 

@@ -21,6 +21,7 @@ type scout struct {
 	start, next place
 	state       *state // nil before its first row
 	best        finish
+	lineages    [maxScouted]*lineage // of each row's step
 }
 
 // scout decides the windows at the frontier, as far as the rows allow.
@@ -50,7 +51,10 @@ func (m *matcher) expireScouted(p *partition) {
 }
 
 func (m *matcher) setOut(p *partition, s *scout, start place) {
-	first := m.firstState(p.at(start))
+	first := m.automaton.starts[0]
+	if first == nil || m.automaton.anchored {
+		first = m.firstState(p.at(start))
+	}
 	s.start, s.next, s.state, s.best = start, start, first, finish{}
 	s.best.improve(first, start)
 }
@@ -59,14 +63,19 @@ func (m *matcher) setOut(p *partition, s *scout, start place) {
 func (m *matcher) pursue(p *partition, s *scout) (decided bool) {
 	for s.next < p.end {
 		c := p.at(s.next)
-		s.next++
-		s.state = m.scoutStep(s.state, c.Holds).to
-		if s.best.improve(s.state, s.next); s.state.settled {
+		step := s.state.shortcut(c.Holds)
+		if step == nil {
+			m.automaton.tidy()
+			step = m.learnStep(s.state, c.Holds)
+		}
+		taken := s.next - s.start
+		s.next, s.state, s.lineages[uint(taken)%maxScouted] = s.next+1, step.to, step.lineage
+		if s.best.improve(step.to, s.next); step.to.settled {
 			m.at = c.Point()
 			m.conclude(p, s)
 			return true
 		}
-		if s.next-1-s.start == m.patience {
+		if taken == m.patience {
 			m.at = c.Point()
 			m.announce(p.at(s.start))
 		}
@@ -74,27 +83,12 @@ func (m *matcher) pursue(p *partition, s *scout) (decided bool) {
 	return false
 }
 
-func (m *matcher) scoutStep(from *state, holds uint64) *step {
-	if known := from.shortcut(holds); known != nil {
-		return known
-	}
-	m.automaton.tidy()
-	return m.learnStep(from, holds)
-}
-
-// conclude settles a scouted window. Few have a match, so only those go over their rows again, to take a run's notes.
 func (m *matcher) conclude(p *partition, s *scout) {
-	if !s.best.found {
+	if s.best.found {
+		m.reportMatch(p, m.tracer.retrace(s))
+	} else {
 		m.reportFailure(p, p.at(s.start))
-		return
 	}
-	r, state := &m.retraced, m.firstState(p.at(s.start))
-	r.start, r.best, r.log = s.start, s.best, r.log[:0]
-	for i := s.start; i < s.best.end; i++ {
-		step := m.scoutStep(state, p.at(i).Holds)
-		r.log, state = append(r.log, note{i, step.lineage}), step.to
-	}
-	m.settle(p, r)
 }
 
 // CatchUp implements match.Matcher.
@@ -108,9 +102,8 @@ func (m *matcher) CatchUp() {
 		m.bytes -= p.bytes
 		for i := p.frontier + 1; i < p.end; i++ {
 			if p.at(i).open {
-				var s scout
-				m.setOut(p, &s, i)
-				m.pursue(p, &s)
+				m.setOut(p, &m.follower, i)
+				m.pursue(p, &m.follower)
 			}
 		}
 		m.tidy(id, p)

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // for hosts without a zone database
@@ -17,6 +18,37 @@ func AppendTime(b []byte, nanos int64, zone *time.Location) []byte {
 		}
 	}
 	return t.AppendFormat(b, time.RFC3339Nano)
+}
+
+// Clock spells times as AppendTime does, but works out the date and the zone only once for each second.
+type Clock struct {
+	Zone *time.Location
+
+	second int64
+	whole  []byte // that second, or nil
+}
+
+// Append appends nanoseconds since 1970.
+func (c *Clock) Append(b []byte, nanos int64) []byte {
+	const upToSeconds = len("2006-01-02T15:04:05")
+	second, fraction := nanos/1e9, nanos%1e9
+	if fraction < 0 {
+		return AppendTime(b, nanos, c.Zone)
+	}
+	if second != c.second || c.whole == nil {
+		c.second, c.whole = second, AppendTime(c.whole[:0], second*1e9, c.Zone)
+	}
+	if b = append(b, c.whole[:upToSeconds]...); fraction > 0 {
+		point, scale := len(b), int64(1e9)
+		for ; fraction%1000 == 0; scale /= 1000 {
+			fraction /= 1000
+		}
+		b = strconv.AppendInt(b, scale+fraction, 10) // its leading 1 keeps the zeros, and becomes the point
+		for b[point] = '.'; b[len(b)-1] == '0'; {
+			b = b[:len(b)-1]
+		}
+	}
+	return append(b, c.whole[upToSeconds:]...)
 }
 
 // Zone returns the time zone that a stream's header names: an IANA name, or an

@@ -41,11 +41,12 @@ func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) *Matcher {
 }
 
 // Offer implements match.Matcher.
-func (m *Matcher) Offer(id uint32, row *expr.Row, opens bool) {
+func (m *Matcher) Offer(id uint32, row *expr.Row, opens bool) (memory int64) {
+	m.Advance(row.Time)
 	p := m.partitions[id]
 	if p == nil {
 		if !opens {
-			return
+			return m.bytes
 		}
 		p = m.newPartition(id)
 	}
@@ -76,6 +77,7 @@ func (m *Matcher) Offer(id uint32, row *expr.Row, opens bool) {
 	m.closeByEvent(p)
 	m.report(row.Point())
 	m.tidy(p)
+	return m.bytes
 }
 
 // testRuns lists as candidates the runs that wait for one of the names, and whose condition for it the row meets.

@@ -1,25 +1,6 @@
 package sink
 
-import (
-	"time"
-
-	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/render"
-)
-
-// clock remembers the last time that it spelled, because one event often decides many matches.
-type clock struct {
-	zone  *time.Location
-	nanos int64
-	text  []byte
-}
-
-func (c *clock) append(b []byte, nanos int64) []byte {
-	if nanos != c.nanos || c.text == nil {
-		c.nanos, c.text = nanos, render.AppendTime(c.text[:0], nanos, c.zone)
-	}
-	return append(b, c.text...)
-}
+import "github.com/cep/cep/lib/event"
 
 // cachedShapeBytes bounds a byShape, for input whose field names never repeat.
 const cachedShapeBytes = 1 << 20

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/render"
 )
 
 // csv is the format of RFC 4180, with a header and plain newlines. NULL is an
@@ -13,7 +14,7 @@ import (
 type csv struct {
 	out     *buffer
 	columns *columns
-	clock   clock
+	clock   render.Clock
 	cell    []byte
 }
 
@@ -46,7 +47,7 @@ func (c *csv) row(cells []event.Value) {
 		case v.Kind() == event.KindInt:
 			b = strconv.AppendInt(b, v.Int(), 10)
 		case v.Kind() == event.KindTime:
-			b = c.clock.append(b, v.Int())
+			b = c.clock.Append(b, v.Int())
 		case v.Kind() == event.KindText && isPlain(v.Text()):
 			b = append(b, v.Text()...)
 		case !v.IsNull():
@@ -64,7 +65,7 @@ const needQuotes = ",\"\r\n;\t"
 
 // quoted appends any value, in quotes if it needs them.
 func (c *csv) quoted(b []byte, v event.Value) []byte {
-	c.cell = appendCell(c.cell[:0], v, c.clock.zone, true)
+	c.cell = appendCell(c.cell[:0], v, c.clock.Zone, true)
 	if len(c.cell) > 0 && !bytes.ContainsAny(c.cell, needQuotes) {
 		return append(b, c.cell...)
 	}

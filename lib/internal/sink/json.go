@@ -10,11 +10,11 @@ import (
 // JSON spells events as JSON objects.
 type JSON struct {
 	keys  byShape[[]string]
-	clock clock
+	clock render.Clock
 }
 
 // NewJSON returns a JSON that shows times in zone.
-func NewJSON(zone *time.Location) *JSON { return &JSON{clock: clock{zone: zone}} }
+func NewJSON(zone *time.Location) *JSON { return &JSON{clock: render.Clock{Zone: zone}} }
 
 // Append appends an event's fields as one object.
 func (j *JSON) Append(b []byte, e *event.Event) []byte {
@@ -22,9 +22,9 @@ func (j *JSON) Append(b []byte, e *event.Event) []byte {
 	for i, key := range j.keys.get(e.Shape, jsonKeys) {
 		b = append(b, key...)
 		if v := e.Values[i]; v.Kind() == event.KindTime {
-			b = append(j.clock.append(append(b, '"'), v.Int()), '"')
+			b = append(j.clock.Append(append(b, '"'), v.Int()), '"')
 		} else {
-			b = render.AppendJSON(b, v, j.clock.zone)
+			b = render.AppendJSON(b, v, j.clock.Zone)
 		}
 	}
 	return append(b, '}')

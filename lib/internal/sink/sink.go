@@ -134,7 +134,7 @@ func newEncoder(out *buffer, zone *time.Location, o Options, toFile bool) encode
 	case o.Format == "jsonl":
 		return &lines{out: out, json: NewJSON(zone)}
 	case o.Format == "csv":
-		return &csv{out: out, columns: newColumns(o, zone), clock: clock{zone: zone}}
+		return &csv{out: out, columns: newColumns(o, zone), clock: render.Clock{Zone: zone}}
 	case o.Format == "table":
 		return newTable(out, newColumns(o, zone), o.Live)
 	case o.Matches || o.Durable:

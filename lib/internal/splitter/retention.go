@@ -30,6 +30,7 @@ type retention struct {
 	elsewhereRule  int   // for which rule it holds most
 
 	log         queue.Queue[block]
+	tail        block // which follows the log
 	spareBlocks [][]byte
 	scratch     []byte // in place of the log, if nothing is kept
 }
@@ -71,15 +72,10 @@ func (s *Splitter) encode(u *window.Use, due time.Duration) (values []byte) {
 		s.unweighed += int(windowBytes)
 		return s.scratch
 	}
-	blocks := s.log.Items()
-	if len(blocks) == 0 || len(blocks[len(blocks)-1].rows) >= blockBytes {
-		next := s.log.Add()
-		if n := len(s.spareBlocks); n > 0 {
-			next.rows, s.spareBlocks = s.spareBlocks[n-1], s.spareBlocks[:n-1]
-		}
-		blocks = s.log.Items()
+	tail := &s.tail
+	if len(tail.rows) >= blockBytes {
+		s.closeBlock()
 	}
-	tail := &blocks[len(blocks)-1]
 	start := len(tail.rows)
 	b := event.Append(slices.Grow(tail.rows, retainedHead)[:start+retainedHead], u.Row.Values...)
 	head, values := (*[retainedHead]byte)(b[start:]), b[start+retainedHead:]
@@ -99,8 +95,19 @@ func (s *Splitter) encode(u *window.Use, due time.Duration) (values []byte) {
 	return values
 }
 
+func (s *Splitter) closeBlock() {
+	s.log.Push(s.tail)
+	s.tail = block{}
+	if n := len(s.spareBlocks); n > 0 {
+		s.tail.rows, s.spareBlocks = s.spareBlocks[n-1], s.spareBlocks[:n-1]
+	}
+}
+
 // deal empties the log but for its last blocks. It moves the rows from each partition's needed on to that partition.
 func (s *Splitter) deal(leave int) {
+	if leave == 0 && len(s.tail.rows) > 0 {
+		s.closeBlock()
+	}
 	for s.log.Len() > leave {
 		for rest := s.log.Front().rows; len(rest) > 0; {
 			row := firstRow(rest)
