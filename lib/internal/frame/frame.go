@@ -106,17 +106,19 @@ func Begin(b []byte, name string) []byte {
 func Seal(b []byte) { binary.BigEndian.PutUint32(b, uint32(len(b)-4)) }
 
 // Append appends a frame whose body is the struct v.
-func Append(b []byte, name string, v any) []byte {
-	out := bytes.NewBuffer(Begin(b, name))
-	encoder := msgpack.NewEncoder(out)
+func Append(b []byte, name string, v any) []byte { return Of(name, v).AppendTo(b) }
+
+// Of returns a frame whose body is the struct v.
+func Of(name string, v any) Frame {
+	var body strings.Builder
+	encoder := msgpack.NewEncoder(&body)
 	encoder.SetCustomStructTag("json")
 	encoder.SetSortMapKeys(true)
 	encoder.UseCompactInts(true)
 	if err := encoder.Encode(v); err != nil {
 		panic(err) // only a type that msgpack lacks can fail, never the data
 	}
-	Seal(out.Bytes()[len(b):])
-	return out.Bytes()
+	return Frame{name, body.String()}
 }
 
 // AppendRows appends a frame whose body is an array of n values, already encoded.
@@ -127,7 +129,7 @@ func AppendRows(b []byte, name string, n int, rows []byte) []byte {
 	return b
 }
 
-// AppendTo appends a frame that was read, unchanged.
+// AppendTo appends the frame as it is.
 func (f Frame) AppendTo(b []byte) []byte {
 	start := len(b)
 	b = append(Begin(b, f.Name), f.Body...)

@@ -4,9 +4,16 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"os"
+	"time"
 
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/frame"
 	"github.com/cep/cep/lib/internal/link"
+	"github.com/cep/cep/lib/internal/render"
+	"github.com/cep/cep/lib/internal/rule"
+	"github.com/cep/cep/lib/internal/window"
 	"github.com/cep/cep/lib/wire"
 )
 
@@ -19,7 +26,7 @@ func OpenInput(path string) (io.ReadCloser, string, error) {
 	return f, path, err
 }
 
-// Events is a splitter's input.
+// Events is the input of a splitter, or of an operator that has none.
 type Events struct {
 	*wire.Reader
 	io.Closer
@@ -55,6 +62,62 @@ func AcceptEvents(ctx context.Context, listener *link.Listener, warn func(string
 		warn("refused %v", err)
 		conn.Close()
 	}
+}
+
+// newFinder binds the rules to the input.
+func (e *Events) newFinder(rules *rule.Set) (*window.Finder, error) {
+	header := e.Header()
+	zone, err := render.Zone(header.Zone)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", e.Name, err)
+	}
+	return window.NewFinder(rules, window.Options{Zone: zone, Fields: header.Fields, OpenFrom: header.OpenFrom})
+}
+
+const (
+	// Input that is never idle is flushed after so many events.
+	flushEvents = 64 << 10
+
+	// A pause in input that is all at hand is most often just the pipe's. A
+	// flush wakes every later process, so it waits to see whether the pause lasts.
+	finitePause = 10 * time.Millisecond
+)
+
+// each gives take every batch until the input ends, and returns why it did. It
+// calls flush, perhaps from another goroutine, when what has gathered should go on.
+func (e *Events) each(take func(event.Batch) error, flush func()) error {
+	pause := time.AfterFunc(math.MaxInt64, flush)
+	defer pause.Stop()
+	for unflushed := 0; ; {
+		batch, err := e.Read()
+		if err == io.EOF || err == wire.ErrStopped {
+			e.Close() // a sender waits for this
+			return err
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", e.Name, err)
+		}
+		if err := take(batch); err != nil {
+			return err
+		}
+		switch unflushed += len(batch.Events); {
+		case unflushed >= flushEvents || !e.Ready() && !e.Header().Finite:
+			unflushed = 0
+			flush()
+		case !e.Ready():
+			pause.Reset(finitePause)
+		}
+	}
+}
+
+// lastFrame returns the name of the frame that follows such an end of the input, or "" if that is a failure.
+func lastFrame(inputErr error) string {
+	switch inputErr {
+	case io.EOF:
+		return frame.End
+	case wire.ErrStopped:
+		return frame.Stopped
+	}
+	return ""
 }
 
 func readEvents(stream io.ReadCloser, name string) (*Events, error) {

@@ -1,8 +1,6 @@
 package node
 
 import (
-	"fmt"
-	"io"
 	"math"
 	"time"
 
@@ -12,13 +10,8 @@ import (
 )
 
 const (
-	// Input that is never idle is flushed after so many bytes of rows, or so many events.
-	flushBytes  = 96 << 10
-	flushEvents = 64 << 10
-
-	// A pause in input that is all at hand is most often just the pipe's. A
-	// flush wakes every later process, so it waits to see whether the pause lasts.
-	finitePause = 10 * time.Millisecond
+	// Lanes are flushed after so many bytes of rows.
+	flushBytes = 96 << 10
 
 	// A one-way lane with this much unwritten holds back the input.
 	laneBacklog = 1 << 20
@@ -45,44 +38,21 @@ func (p *pace) offset(t int64) time.Duration { return time.Duration(float64(t-p.
 
 // read routes batches until the input ends, and returns why it did.
 func (s *Split) read() error {
-	input := s.options.Input
 	pace := pace{speed: s.board.Speed}
-	if !input.Header().Finite {
-		defer time.AfterFunc(liveWarnings, s.warnEarly).Stop()
-	}
-	idle := func() {
+	return s.options.Input.each(func(batch event.Batch) error {
+		restart, err := s.route(batch, &pace)
+		if restart != nil {
+			s.announce(protocol.RestartFrame, restart)
+		}
+		return err
+	}, func() {
 		s.mutex.Lock()
 		if !s.closed {
 			s.flush()
 		}
 		s.mutex.Unlock()
 		s.publish()
-	}
-	pause := time.AfterFunc(math.MaxInt64, idle)
-	defer pause.Stop()
-	for unflushed := 0; ; {
-		batch, err := input.Read()
-		if err == io.EOF || err == wire.ErrStopped {
-			input.Close() // a sender waits for this
-			return err
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", input.Name, err)
-		}
-		restart, err := s.route(batch, &pace)
-		if err != nil {
-			return err
-		}
-		if restart != nil {
-			s.announce(protocol.RestartFrame, restart)
-		}
-		switch unflushed += len(batch.Events); {
-		case unflushed >= flushEvents || !input.Ready() && !input.Header().Finite:
-			unflushed = 0
-			idle()
-		case !input.Ready():
-			pause.Reset(finitePause)
-		}
-	}
+	})
 }
 
 func (s *Split) route(batch event.Batch, pace *pace) (*protocol.Restart, error) {

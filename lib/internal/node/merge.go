@@ -67,6 +67,7 @@ func StartMerge(o MergeOptions) (*Merge, error) {
 	if m.Rules, err = rule.Compile(header.Rules); err != nil {
 		return nil, err
 	}
+	relax(header.Stream)
 	m.merger = merger.New(merger.Config{
 		Rules: m.Rules, Zone: zone, Lanes: header.Lanes, Memory: o.Memory,
 		Write: func(b event.Batch) error { return m.sink.Write(b) },

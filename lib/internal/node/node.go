@@ -6,6 +6,9 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/cep/cep/lib/internal/link"
+	"github.com/cep/cep/lib/wire"
 )
 
 // After an interrupt a tool reads on, because the tools before it were most
@@ -28,6 +31,15 @@ func stopwatch() func() time.Duration {
 	start := time.Now()
 	return func() time.Duration { return time.Since(start) }
 }
+
+// relax saves wake-ups where nobody waits for a match.
+func relax(stream wire.Header) {
+	if stream.Finite {
+		link.Relax()
+	}
+}
+
+const inputLeft = "interrupted; the rest of the input is not read"
 
 // DefaultMemory is the --memory of each process.
 const DefaultMemory = 1 << 30

@@ -5,17 +5,35 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/link"
 	"github.com/cep/cep/lib/internal/rule"
 	"github.com/cep/cep/lib/wire"
 )
 
-// live starts a splitter on an input that brings one event, and is then silent until stop is called.
-func live(t *testing.T, interrupt context.Context, text string, results io.Writer, warn func(string, ...any)) (split *Split, stop func()) {
+// runs are the two ways to match an event stream.
+var runs = map[string]func(context.Context, *Events, *rule.Set, io.Writer, func(string, ...any)) error{
+	"alone": func(interrupt context.Context, input *Events, rules *rule.Set, out io.Writer, warn func(string, ...any)) error {
+		return OperateAlone(interrupt, input, rules, out, OperatorOptions{Status: new(OperatorStatus), Warn: warn})
+	},
+	"split": func(interrupt context.Context, input *Events, rules *rule.Set, out io.Writer, warn func(string, ...any)) error {
+		split, err := StartSplit(interrupt, SplitOptions{
+			Rules: rules, Input: input, Results: out, Wait: time.Minute, Warn: warn, Operators: []Operator{{"test", connectInProcess}},
+		})
+		if err != nil {
+			return err
+		}
+		return split.Run(interrupt)
+	},
+}
+
+// live returns rules, and an input that brings one event and is then silent until stop is called.
+func live(t *testing.T, text string) (_ *Events, _ *rule.Set, stop func()) {
 	t.Helper()
 	rules, err := rule.Compile([]rule.Source{{Name: "test", Text: text}})
 	if err != nil {
@@ -35,35 +53,45 @@ func live(t *testing.T, interrupt context.Context, text string, results io.Write
 	if err != nil {
 		t.Fatal(err)
 	}
-	split, err = StartSplit(interrupt, SplitOptions{
-		Rules: rules, Input: events, Results: results, Wait: time.Minute, Warn: warn,
-		Operators: []Operator{InProcess(OperatorOptions{Status: new(OperatorStatus)})},
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return split, func() { close(stopped) }
+	return events, rules, func() { close(stopped) }
 }
+
+func connectInProcess(context.Context) (link.Conn, error) {
+	near, far := net.Pipe()
+	go func() {
+		defer far.Close()
+		output := func(bool) (io.Writer, error) { return far, nil }
+		Operate(context.Background(), far, "the lane", output, OperatorOptions{Status: new(OperatorStatus)})
+	}()
+	return pipe{near}, nil
+}
+
+type pipe struct{ net.Conn }
+
+func (pipe) CloseWrite() error { return nil }
+func (pipe) String() string    { return "this process" }
 
 func TestSilentInputStillWarnsOfFields(t *testing.T) {
 	defer func(d time.Duration) { liveWarnings = d }(liveWarnings)
 	liveWarnings = 20 * time.Millisecond
-	warnings := make(chan string, 8)
-	split, stop := live(t, t.Context(), "SEQUENCE (a) DEFINE a AS prize > 0 WITHIN 1s", io.Discard,
-		func(format string, a ...any) { warnings <- fmt.Sprintf(format, a...) })
-	done := make(chan error)
-	go func() { done <- split.Run(t.Context()) }()
-	select {
-	case warning := <-warnings:
-		if !strings.Contains(warning, "prize") {
-			t.Errorf("got %q", warning)
+	for name, run := range runs {
+		warnings, done := make(chan string, 8), make(chan error)
+		input, rules, stop := live(t, "SEQUENCE (a) DEFINE a AS prize > 0 WITHIN 1s")
+		go func() {
+			done <- run(t.Context(), input, rules, io.Discard, func(format string, a ...any) { warnings <- fmt.Sprintf(format, a...) })
+		}()
+		select {
+		case warning := <-warnings:
+			if !strings.Contains(warning, "prize") {
+				t.Errorf("%s: got %q", name, warning)
+			}
+		case <-time.After(time.Minute):
+			t.Errorf("%s: no warning came", name)
 		}
-	case <-time.After(time.Minute):
-		t.Error("no warning came")
-	}
-	stop()
-	if err := <-done; err != nil {
-		t.Error(err)
+		stop()
+		if err := <-done; err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
 	}
 }
 
@@ -71,10 +99,12 @@ func TestSilentInputStillWarnsOfFields(t *testing.T) {
 func TestInputThatBeginsAfterTheInterruptDrains(t *testing.T) {
 	interrupt, cancel := context.WithCancel(t.Context())
 	cancel()
-	var results bytes.Buffer
-	split, stop := live(t, interrupt, "SEQUENCE (a) WITHIN 1s MEASURES 'mat' || 'ched' AS word", &results, t.Logf)
-	stop()
-	if err := split.Run(interrupt); err != nil || !strings.Contains(results.String(), "matched") {
-		t.Errorf("got %v, and the results %q", err, &results)
+	for name, run := range runs {
+		var results bytes.Buffer
+		input, rules, stop := live(t, "SEQUENCE (a) WITHIN 1s MEASURES 'mat' || 'ched' AS word")
+		stop()
+		if err := run(interrupt, input, rules, &results, t.Logf); err != nil || !strings.Contains(results.String(), "matched") {
+			t.Errorf("%s: got %v, and the results %q", name, err, &results)
+		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/cep/cep/lib/internal/protocol"
 	"github.com/cep/cep/lib/internal/render"
 	"github.com/cep/cep/lib/internal/rule"
+	"github.com/cep/cep/lib/wire"
 )
 
 // OperatorOptions are an operator's own settings. The rest comes with its lane.
@@ -26,6 +26,7 @@ type OperatorOptions struct {
 	FunctionLimit time.Duration
 	Emulate       string
 	Memory        int64
+	Serving       bool // the process may have other runs, now or later
 	Status        *OperatorStatus
 	Warn          func(format string, a ...any)
 }
@@ -33,6 +34,14 @@ type OperatorOptions struct {
 // OperatorStatus counts what an operator process does, over all its runs.
 type OperatorStatus struct {
 	Runs, Rows, Busy, Memory atomic.Int64
+}
+
+// update adds what a run has done since it was last seen.
+func (s *OperatorStatus) update(seen *operator.Totals, now operator.Totals) {
+	s.Rows.Add(int64(now.Rows - seen.Rows))
+	s.Busy.Add(int64(now.Busy - seen.Busy))
+	s.Memory.Add(now.Memory - seen.Memory)
+	*seen = now
 }
 
 // Reported wraps an error that the splitter has been told of, and will print.
@@ -55,9 +64,7 @@ func Operate(interrupt context.Context, in io.Reader, name string, output func(t
 	defer o.Status.Runs.Add(-1)
 	reply := &reply{out: out, compress: header.Compress}
 	defer reply.close()
-	if err := reply.send(frame.Append(nil, frame.Head, protocol.ResultsHeader{
-		Preamble: frame.NewPreamble(frame.Results), Run: header.Run, Emulated: o.Emulate,
-	})); err != nil {
+	if err := reply.send(resultsHead(header.Run, o.Emulate)); err != nil {
 		return err
 	}
 	if header.Heartbeat > 0 {
@@ -96,12 +103,16 @@ func openStream(in io.Reader, kind frame.Kind, header any) (*frame.Reader, error
 }
 
 func operate(frames *frame.Reader, name string, header *protocol.LaneHeader, reply *reply, o OperatorOptions) error {
-	config, programs, err := configure(header, o)
+	rules, err := rule.Compile(header.Rules)
+	if err != nil {
+		return failure{err}
+	}
+	config, programs, err := configure(rules, header.Stream, o)
 	if err != nil {
 		return failure{err}
 	}
 	defer programs.Close()
-	config.Send = reply.send
+	config.Send, config.TwoWay = reply.send, header.Heartbeat > 0
 	op := operator.New(config)
 	var seen operator.Totals
 	defer func() { o.Status.Memory.Add(-seen.Memory) }()
@@ -125,20 +136,16 @@ func operate(frames *frame.Reader, name string, header *protocol.LaneHeader, rep
 		if err != nil {
 			return failure{err}
 		}
-		now := op.Totals()
-		o.Status.Rows.Add(int64(now.Rows - seen.Rows))
-		o.Status.Busy.Add(int64(now.Busy - seen.Busy))
-		o.Status.Memory.Add(now.Memory - seen.Memory)
-		seen = now
+		o.Status.update(&seen, op.Totals())
 	}
 }
 
-func configure(header *protocol.LaneHeader, o OperatorOptions) (c operator.Config, programs *function.Programs, err error) {
-	c = operator.Config{TwoWay: header.Heartbeat > 0, Memory: o.Memory, Stopwatch: stopwatch()}
-	if c.Rules, err = rule.Compile(header.Rules); err != nil {
-		return c, nil, err
+func configure(rules *rule.Set, stream wire.Header, o OperatorOptions) (c operator.Config, programs *function.Programs, err error) {
+	c = operator.Config{Rules: rules, Memory: o.Memory, Stopwatch: stopwatch()}
+	if !o.Serving && o.Emulate == "" && len(o.Functions) == 0 { // those may sleep, and must do so exactly
+		relax(stream)
 	}
-	if c.Zone, err = render.Zone(header.Stream.Zone); err != nil {
+	if c.Zone, err = render.Zone(stream.Zone); err != nil {
 		return c, nil, err
 	}
 	if o.Emulate != "" {
@@ -146,7 +153,7 @@ func configure(header *protocol.LaneHeader, o OperatorOptions) (c operator.Confi
 		if err != nil {
 			return c, nil, err
 		}
-		c.Emulate = waitOut(cost, cmp.Or(header.Stream.Speed, 1))
+		c.Emulate = waitOut(cost, cmp.Or(stream.Speed, 1))
 	}
 	if programs, err = function.Start(o.Functions, o.FunctionLimit); err != nil {
 		return c, nil, err
@@ -173,44 +180,3 @@ func waitOut(cost emulate.Cost, speed float64) func(uint64, bool, iter.Seq[uint6
 		return d
 	}
 }
-
-// reply is an operator's output, which heartbeats share with results.
-type reply struct {
-	mutex    sync.Mutex
-	out      io.Writer
-	compress frame.Compression
-	closed   atomic.Bool
-}
-
-func (r *reply) send(frames []byte) error {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	return r.write(frames)
-}
-
-// sendLast lets nothing follow, from a heartbeat or from work that still goes on.
-func (r *reply) sendLast(frames []byte) error {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	defer r.close()
-	return r.write(frames)
-}
-
-func (r *reply) write(frames []byte) error {
-	if r.closed.Load() {
-		return io.ErrClosedPipe
-	}
-	_, err := r.out.Write(r.compress.Wrap(frames))
-	return err
-}
-
-// beat shows that the operator lives, however long one event takes it.
-func (r *reply) beat(every time.Duration) {
-	time.AfterFunc(every, func() {
-		if r.send(frame.Append(nil, protocol.HeartbeatFrame, struct{}{})) == nil {
-			r.beat(every)
-		}
-	})
-}
-
-func (r *reply) close() { r.closed.Store(true) }

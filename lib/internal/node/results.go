@@ -22,8 +22,12 @@ type resultsOut struct {
 	err      error
 }
 
-func newResultsOut(out io.Writer, header protocol.ResultsHeader) *resultsOut {
-	return &resultsOut{out: out, frames: frame.Append(nil, frame.Head, header), through: match.AtStart}
+func resultsHead(run protocol.Run, emulated string) []byte {
+	return frame.Append(nil, frame.Head, protocol.ResultsHeader{Preamble: frame.NewPreamble(frame.Results), Run: run, Emulated: emulated})
+}
+
+func newResultsOut(out io.Writer, head []byte) *resultsOut {
+	return &resultsOut{out: out, frames: head, through: match.AtStart}
 }
 
 func (r *resultsOut) add(name string, body any) {

@@ -106,11 +106,11 @@ func (s *Split) connect(ctx context.Context, instance int) (_ *session, err erro
 
 // blame names the operator in an error.
 func (s *Split) blame(instance int, err error) error {
-	if name := s.options.Operators[instance].Name; err != nil && name != "" {
-		// Not wrapped: a broken pipe here must not pass for one on standard output.
-		return fmt.Errorf("operator %d (%s): %v", instance+1, name, err)
+	if err == nil {
+		return nil
 	}
-	return err
+	// Not wrapped: a broken pipe here must not pass for one on standard output.
+	return fmt.Errorf("operator %d (%s): %v", instance+1, s.options.Operators[instance].Name, err)
 }
 
 // serve runs a session until its last frame, or until it is lost.

@@ -14,12 +14,10 @@ import (
 	"github.com/cep/cep/lib/internal/frame"
 	"github.com/cep/cep/lib/internal/link"
 	"github.com/cep/cep/lib/internal/protocol"
-	"github.com/cep/cep/lib/internal/render"
 	"github.com/cep/cep/lib/internal/rule"
 	"github.com/cep/cep/lib/internal/schedule"
 	"github.com/cep/cep/lib/internal/splitter"
 	"github.com/cep/cep/lib/internal/trace"
-	"github.com/cep/cep/lib/internal/window"
 	"github.com/cep/cep/lib/wire"
 )
 
@@ -44,7 +42,7 @@ type SplitOptions struct {
 
 // Operator is the far end of a two-way link.
 type Operator struct {
-	Name    string // empty for one within this process, which cannot fail alone
+	Name    string
 	Connect func(context.Context) (link.Conn, error)
 }
 
@@ -74,7 +72,7 @@ type Split struct {
 	closed   bool   // no more input is taken
 	ending   bool   // no instance is needed any more
 	whole    bool   // the lanes have been given all that they will get
-	warned   []string
+	missing  missing
 	err      error
 	losses
 }
@@ -82,17 +80,13 @@ type Split struct {
 // StartSplit binds the rules to the input, and connects to the instances.
 func StartSplit(interrupt context.Context, o SplitOptions) (*Split, error) {
 	header := o.Input.Header()
-	zone, err := render.Zone(header.Zone)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", o.Input.Name, err)
-	}
-	finder, err := window.NewFinder(o.Rules, window.Options{Zone: zone, Fields: header.Fields, OpenFrom: header.OpenFrom})
+	finder, err := o.Input.newFinder(o.Rules)
 	if err != nil {
 		return nil, err
 	}
 	instances := len(o.Operators) + len(o.Lanes)
 	s := &Split{
-		options: o, clock: stopwatch(),
+		options: o, clock: stopwatch(), missing: missing{finder: finder, warn: o.Warn},
 		run: protocol.Run{ID: rand.Text(), Lanes: instances, Rules: o.Rules.Sources, Stream: header},
 		board: &schedule.Board{
 			Rules: splitter.Describe(o.Rules), Instances: make([]schedule.Instance, instances),
@@ -124,8 +118,9 @@ func StartSplit(interrupt context.Context, o SplitOptions) (*Split, error) {
 	}
 	s.feed = splitter.NewFeed(splitter.New(splitter.Config{
 		Board: s.board, Scheduler: scheduler, Layout: protocol.LayoutOf(o.Rules), Bound: o.Schedule.Bound,
-		Compress: o.Compress.Wrap, Memory: o.Memory, Cover: o.Trace == nil, Forget: s.board.TwoWay && o.Operators[0].Name == "",
-	}), finder, header.OpenFrom)
+		Compress: o.Compress.Wrap, Memory: o.Memory, Cover: o.Trace == nil,
+	}), finder)
+	relax(header)
 	return s, nil
 }
 
@@ -143,6 +138,9 @@ func (s *Split) Run(interrupt context.Context) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	s.startInstances(ctx)
+	if !s.run.Stream.Finite {
+		go s.missing.reportEarly(&s.mutex, ctx.Done())
+	}
 	inputErr := s.await(interrupt)
 
 	// What was decided before bad input is output all the same, as on any other run over it.
@@ -153,12 +151,8 @@ func (s *Split) Run(interrupt context.Context) error {
 	}
 	s.flush()
 	s.mutex.Unlock()
-	var last string
-	switch inputErr {
-	case io.EOF:
-		last = frame.End
-	case wire.ErrStopped:
-		last = frame.Stopped
+	last := lastFrame(inputErr)
+	if last == frame.Stopped {
 		s.announce(protocol.StoppingFrame, struct{}{})
 	}
 	ending, err := s.drain(last)
@@ -187,42 +181,16 @@ func (s *Split) Run(interrupt context.Context) error {
 		s.err = cmp.Or(s.err, s.results.finish(s.feed.Through(), last, ending))
 	}
 	if s.err == nil {
-		s.warn()
+		s.missing.report()
 	}
 	return s.err
-}
-
-// liveWarnings is when a live run first says which fields have not come, for its end may be far off.
-var liveWarnings = 10 * time.Second
-
-// warnEarly waits for a first event, before which no field can be missed.
-func (s *Split) warnEarly() {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	switch {
-	case s.closed:
-	case s.feed.Stats().Events == 0:
-		time.AfterFunc(liveWarnings, s.warnEarly)
-	default:
-		s.warn()
-	}
-}
-
-// warn says what is new of the finder's warnings. The mutex is held.
-func (s *Split) warn() {
-	for _, warning := range s.feed.Warnings() {
-		if !slices.Contains(s.warned, warning) {
-			s.warned = append(s.warned, warning)
-			s.options.Warn("%s", warning)
-		}
-	}
 }
 
 func (s *Split) startInstances(ctx context.Context) {
 	if s.board.TwoWay {
 		run := s.run
 		run.Lanes = 1
-		s.results = newResultsOut(s.options.Results, protocol.ResultsHeader{Preamble: frame.NewPreamble(frame.Results), Run: run, Emulated: s.emulated})
+		s.results = newResultsOut(s.options.Results, resultsHead(run, s.emulated))
 	}
 	for i := range s.options.Operators {
 		s.workers.Go(func() { s.supervise(ctx, i) })
@@ -257,7 +225,7 @@ func (s *Split) await(interrupt context.Context) error {
 	case err := <-ended:
 		return err
 	case <-over:
-		s.options.Warn("interrupted; the rest of the input is not read")
+		s.options.Warn(inputLeft)
 		return wire.ErrStopped
 	}
 }

@@ -75,7 +75,7 @@ func (s *Split) lose(instance int, cause error) bool {
 			s.recovered = s.feed.Reached()
 		}
 	}
-	if s.strikes > 2*len(s.sessions)+1 || s.options.Operators[instance].Name == "" {
+	if s.strikes > 2*len(s.sessions)+1 {
 		s.failLocked(fmt.Errorf("%w; %d instances in a row have failed on the same windows, so the run stops", cause, s.strikes))
 		return false
 	}

@@ -46,7 +46,8 @@ type Operator struct {
 	replay *replay
 
 	progress protocol.Progress
-	reported uint64 // items, at the last progress
+	feedback func(*protocol.Progress) // if set, it sees each before it is sent, and may change it
+	reported uint64                   // items, at the last progress
 	output
 	meter
 }
@@ -97,13 +98,10 @@ func (o *Operator) Handle(f frame.Frame) error {
 func (o *Operator) handleRows(body string) error {
 	o.rows.Open(body)
 	for o.rows.Next() {
-		// Progress speaks of whole events.
-		if o.overdue && !o.rows.Repeat {
-			o.pause()
-			if err := o.Flush(); err != nil {
+		if o.overdue && !o.rows.Repeat { // progress speaks of whole events
+			if err := o.interrupt(); err != nil {
 				return err
 			}
-			o.start()
 		}
 		if err := o.handleRow(&o.rows.Use); err != nil {
 			return err
@@ -111,6 +109,13 @@ func (o *Operator) handleRows(body string) error {
 		o.progress.Rows++
 	}
 	return o.rows.Err()
+}
+
+// interrupt is Flush in the middle of a stretch of work.
+func (o *Operator) interrupt() error {
+	o.pause()
+	defer o.start()
+	return o.Flush()
 }
 
 // partitionBytes is what a matcher may spend on every partition up to the highest that it has seen.

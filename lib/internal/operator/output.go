@@ -92,6 +92,9 @@ func (o *Operator) Flush() error {
 			p.Ended = r.appendEnded(p.Ended)
 		}
 	}
+	if o.feedback != nil {
+		o.feedback(p)
+	}
 	o.cutResults()
 	o.frames = frame.Append(o.frames, protocol.ProgressFrame, p)
 	o.progress = protocol.Progress{Rows: p.Rows, Notes: p.Notes, Busy: p.Busy, Samples: p.Samples[:0], Ended: p.Ended[:0]}

@@ -82,17 +82,23 @@ func (r *ruleState) appendEnded(ended []protocol.Ended) []protocol.Ended {
 		if len(ended) == maxEnded {
 			break
 		}
-		e := protocol.Ended{Rule: r.index, Partition: partition, Oldest: math.MaxInt64}
-		for _, m := range r.matchers {
-			for opener := range m.Openers(partition) {
-				e.Oldest = min(e.Oldest, opener)
-				break
-			}
-		}
-		ended = append(ended, e)
+		ended = append(ended, protocol.Ended{Rule: r.index, Partition: partition, Oldest: r.oldestOpener(partition)})
 		delete(r.touched, partition)
 	}
 	return ended
+}
+
+const noOpener = math.MaxInt64
+
+func (r *ruleState) oldestOpener(partition uint32) uint64 {
+	oldest := uint64(noOpener)
+	for _, m := range r.matchers {
+		for opener := range m.Openers(partition) {
+			oldest = min(oldest, opener)
+			break
+		}
+	}
+	return oldest
 }
 
 // maxEnded keeps a progress frame small. The rest wait for the next.

@@ -33,7 +33,7 @@ func Given(c *cli.Context) bool { return c.IsSet("rules") || c.IsSet("rule") }
 // Inputs returns the files that a tool with rules reads.
 func Inputs(c *cli.Context) []string { return append(files.Inputs(c), c.StringSlice("rules")...) }
 
-// Load reads and checks the rules. Whatever is wrong with them is a wrong call.
+// Load reads and checks the rules. Whatever is wrong with them is a wrong call, and what is doubtful a warning.
 func Load(c *cli.Context) (*rule.Set, error) {
 	sources, err := collect(c)
 	if err != nil {
@@ -42,6 +42,9 @@ func Load(c *cli.Context) (*rule.Set, error) {
 	rules, err := rule.Compile(sources)
 	if err != nil {
 		return nil, command.Usage("%w", err)
+	}
+	for _, warning := range rules.Warnings {
+		command.Warn("%s", warning)
 	}
 	return rules, nil
 }

@@ -1,11 +1,12 @@
 package splitter
 
 import (
-	"slices"
+	"math"
 	"time"
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/protocol"
+	"github.com/cep/cep/lib/internal/restart"
 	"github.com/cep/cep/lib/internal/rule"
 	"github.com/cep/cep/lib/internal/schedule"
 	"github.com/cep/cep/lib/internal/window"
@@ -22,24 +23,20 @@ func Describe(rules *rule.Set) (described []schedule.Rule) {
 	return described
 }
 
-// Feed is a Splitter that takes events. It finds their windows, and works out
-// where a pipeline that fails could start again.
+// Feed is a Splitter that takes events, and finds their windows.
 type Feed struct {
 	*Splitter
 	finder   *window.Finder
-	openFrom uint64
+	planner  *restart.Planner
 	lastTime int64
 	weighAt  uint64 // events at which the finder's memory is next looked at
-
-	marks    []event.Mark       // places at which the source can start, oldest first
-	restarts []protocol.Restart // each good once no window before its OpenFrom is open
-	scanned  uint64             // events at the last look at every partition
 }
 
-// NewFeed joins a finder to a splitter. openFrom is that of the stream's header.
-func NewFeed(s *Splitter, finder *window.Finder, openFrom uint64) *Feed {
-	s.released = finder.Ended
-	return &Feed{Splitter: s, finder: finder, openFrom: openFrom}
+// NewFeed joins a finder to a splitter.
+func NewFeed(s *Splitter, finder *window.Finder) *Feed {
+	f := &Feed{Splitter: s, finder: finder}
+	s.released, f.planner = finder.Ended, restart.NewPlanner(f, finder)
+	return f
 }
 
 // stretchBytes is how far a lane's backlog can pass its bound unseen.
@@ -76,50 +73,22 @@ func (f *Feed) Events(events []event.Event, due time.Duration) (n int, err error
 func (f *Feed) Mark(m event.Mark, now time.Duration) *protocol.Restart {
 	f.finder.Advance(m.Time)
 	f.Advance(m.Point(), now)
-	if len(m.Position) == 0 {
-		return nil
-	}
-	f.marks = thin(append(f.marks, m))
-	// The rest visits every partition, so enough events must have paid for it.
-	if m.Seq < f.openFrom || int(f.events-f.scanned) < (f.finder.Partitions()+f.partitionCount)/4 {
-		return nil
-	}
-	f.scanned = f.events
-	lookBack := f.finder.LookBack()
-	if f.marks = fromLast(f.marks, func(m event.Mark) bool { return m.Seq < lookBack }); f.marks[0].Seq < lookBack {
-		f.restarts = thin(append(f.restarts, protocol.Restart{Reread: f.marks[0], OpenFrom: m.Seq + 1, Counts: f.Counts()}))
-	}
-	oldest := m.Seq + 1
+	return f.planner.Mark(m, f.at)
+}
+
+// OldestOpener implements restart.Run.
+func (f *Feed) OldestOpener() uint64 {
+	oldest := uint64(math.MaxUint64)
 	for p := range f.allPartitions {
 		if p.Oldest != nil {
 			oldest = min(oldest, p.Oldest.Opener.Seq)
 		}
 	}
-	f.restarts = fromLast(f.restarts, func(r protocol.Restart) bool { return r.OpenFrom <= oldest })
-	if len(f.restarts) == 0 || f.restarts[0].OpenFrom > oldest {
-		return nil
-	}
-	restart := f.restarts[0]
-	f.restarts, restart.At = f.restarts[1:], f.at
-	return &restart
+	return oldest
 }
 
-// fromLast drops the items before the last of the leading ones that are good.
-func fromLast[T any](items []T, good func(T) bool) []T {
-	for len(items) > 1 && good(items[1]) {
-		items = items[1:]
-	}
-	return items
-}
-
-// thin bounds a list by dropping every other item. A restart then rereads more, and loses nothing.
-func thin[T any](items []T) []T {
-	if len(items) <= 256 {
-		return items
-	}
-	odd := true
-	return slices.DeleteFunc(items, func(T) bool { odd = !odd; return odd })
-}
+// Partitions implements restart.Run.
+func (f *Feed) Partitions() int { return f.partitionCount }
 
 // Counts returns the finder's counts, and those that operators have fed back.
 func (f *Feed) Counts() (counts protocol.Counts) {
@@ -132,6 +101,3 @@ func (f *Feed) Counts() (counts protocol.Counts) {
 func (f *Feed) Ending() protocol.Ending {
 	return protocol.Ending{LastTime: f.lastTime, Complete: f.finished != nil && f.finished.Complete, Counts: f.Counts()}
 }
-
-// Warnings returns what the finder has to say of fields that never came.
-func (f *Feed) Warnings() []string { return f.finder.Warnings() }

@@ -58,6 +58,7 @@ func TestOutputIsTheSameForAnyParallelism(t *testing.T) {
 		scheduler := schedulers[seed%uint64(len(schedulers))]
 		holds(t, seed, seen,
 			wiring{instances: 3, oneWay: true, scheduler: scheduler},
+			wiring{instances: 0},
 			wiring{instances: 1, scheduler: scheduler},
 			wiring{instances: 3, scheduler: scheduler},
 			wiring{instances: 8, scheduler: scheduler},
@@ -73,6 +74,7 @@ func TestFaultsLoseDoubleAndReorderNothing(t *testing.T) {
 		holds(t, seed, seen,
 			wiring{instances: 1 + int(seed%4), scheduler: "random", faults: true},
 			wiring{instances: 3, scheduler: "auto", faults: true},
+			wiring{instances: 0, faults: true},
 			wiring{instances: 2, oneWay: true, scheduler: "random", faults: true},
 		)
 	}

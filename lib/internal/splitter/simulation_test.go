@@ -23,7 +23,7 @@ import (
 
 // wiring is one way to run a case.
 type wiring struct {
-	instances int
+	instances int // 0 for an operator alone
 	oneWay    bool
 	scheduler string // "random" also moves windows at random
 	faults    bool
@@ -47,6 +47,7 @@ type simulation struct {
 	ended     bool
 	board     *schedule.Board
 	feed      *splitter.Feed
+	alone     *operator.Alone // in place of feed and operators
 	operators []*instance
 	merger    *merger.Merger
 	results   []*pipe // by lane of the merger
@@ -99,13 +100,27 @@ func (s *simulation) start() {
 		s.next, openFrom = int(binary.BigEndian.Uint32(s.saved.Reread.Position)), s.saved.OpenFrom
 		s.seen["resumed in mid-stream"] += min(s.next, 1)
 	}
+	finder := must(window.NewFinder(s.rules, window.Options{OpenFrom: openFrom}))
+	if s.instances == 0 {
+		s.results = []*pipe{new(pipe)}
+		s.alone = operator.NewAlone(s.operatorConfig(s.results[0]), finder)
+	} else {
+		s.startSplitter(finder)
+	}
+	s.merger = merger.New(merger.Config{Rules: s.rules, Lanes: len(s.results), Write: s.write})
+	if s.saved != nil {
+		check(s.merger.Restore(s.saved, openFrom))
+	}
+}
+
+func (s *simulation) startSplitter(finder *window.Finder) {
 	s.board = &schedule.Board{Rules: splitter.Describe(s.rules), Instances: make([]schedule.Instance, s.instances), TwoWay: !s.oneWay}
 	var scheduler schedule.Scheduler = &randomScheduler{s: s}
 	if s.scheduler != "random" {
 		scheduler = must(schedule.New(s.scheduler, s.board, schedule.Options{Bound: 20 * time.Millisecond, Warn: func(string, ...any) {}}))
 	}
 	config := splitter.Config{Board: s.board, Scheduler: scheduler, Layout: protocol.LayoutOf(s.rules), Cover: true}
-	s.feed = splitter.NewFeed(splitter.New(config), must(window.NewFinder(s.rules, window.Options{OpenFrom: openFrom})), openFrom)
+	s.feed = splitter.NewFeed(splitter.New(config), finder)
 
 	s.operators, s.results = nil, nil
 	for i := range s.instances {
@@ -117,20 +132,20 @@ func (s *simulation) start() {
 	if !s.oneWay {
 		s.results = []*pipe{new(pipe)}
 	}
-	s.merger = merger.New(merger.Config{Rules: s.rules, Lanes: len(s.results), Write: s.write})
-	if s.saved != nil {
-		check(s.merger.Restore(s.saved, openFrom))
-	}
 }
 
 func (s *simulation) newInstance() *instance {
 	in := &instance{lane: new(pipe), answers: new(pipe)}
-	in.Operator = operator.New(operator.Config{
-		Rules: s.rules, TwoWay: !s.oneWay,
-		Send:      func(frames []byte) error { in.answers.Write(frames); return nil },
-		Stopwatch: func() time.Duration { s.now += time.Duration(s.random.IntN(700_000)); return s.now },
-	})
+	in.Operator = operator.New(s.operatorConfig(in.answers))
 	return in
+}
+
+func (s *simulation) operatorConfig(answers *pipe) operator.Config {
+	return operator.Config{
+		Rules: s.rules, TwoWay: !s.oneWay,
+		Send:      func(frames []byte) error { answers.Write(frames); return nil },
+		Stopwatch: func() time.Duration { s.now += time.Duration(s.random.IntN(700_000)); return s.now },
+	}
 }
 
 func (s *simulation) write(b event.Batch) error {
@@ -162,6 +177,8 @@ func (s *simulation) run() {
 			s.operate(actor)
 		case actor < 2*s.instances:
 			s.listen(actor - s.instances)
+		case actor == 0:
+			s.operateAlone()
 		case actor == 2*s.instances:
 			s.split()
 		default:
@@ -203,14 +220,37 @@ func (s *simulation) split() {
 	s.flush()
 }
 
-// mark may let the clock run on, as far as the next event.
-func (s *simulation) mark() {
+func (s *simulation) operateAlone() {
+	switch rest := s.input.Events[s.next:]; {
+	case s.ended:
+	case len(rest) == 0:
+		check(s.alone.Finish(s.input.Complete))
+		check(s.alone.Flush())
+		s.results[0].put(frame.End, s.alone.Ending())
+		s.ended = true
+	default:
+		batch := event.Batch{Events: rest[:1+s.random.IntN(min(len(rest), 4))]}
+		if s.next += len(batch.Events); s.chance(2) {
+			batch.Mark = new(s.nextMark())
+		}
+		if check(s.alone.Handle(batch)); s.chance(2) {
+			check(s.alone.Flush())
+		}
+	}
+}
+
+// nextMark may let the clock run on, as far as the next event.
+func (s *simulation) nextMark() event.Mark {
 	last := s.input.Events[s.next-1]
 	m := event.Mark{Time: last.Time, Seq: last.Seq, Position: binary.BigEndian.AppendUint32(nil, uint32(s.next))}
 	if s.next < len(s.input.Events) {
 		m.Time += (s.input.Events[s.next].Time - last.Time) * s.random.Int64N(3) / 2
 	}
-	if restart := s.feed.Mark(m, s.now); restart != nil && s.oneWay {
+	return m
+}
+
+func (s *simulation) mark() {
+	if restart := s.feed.Mark(s.nextMark(), s.now); restart != nil && s.oneWay {
 		s.feed.Enclose(0, protocol.RestartFrame, restart)
 	} else if restart != nil {
 		s.results[0].put(protocol.RestartFrame, restart)

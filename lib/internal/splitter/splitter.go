@@ -30,9 +30,6 @@ type Config struct {
 
 	// Cover heeds a Window's Covers. Without it the scheduler sees every window, as a trace must.
 	Cover bool
-
-	// Forget keeps no events, where the one instance can neither fail alone nor be relieved.
-	Forget bool
 }
 
 // Splitter is the state machine. A time.Duration named due or now is a reading of its caller's clock.
@@ -78,7 +75,7 @@ func New(c Config) *Splitter {
 		partitions: make([][]*partition, len(c.Board.Rules)),
 		deadlines:  newDeadlines(c.Board.Rules),
 		at:         match.AtStart,
-		retention:  retention{keep: c.Board.TwoWay && !c.Forget, limit: c.Memory},
+		retention:  retention{keep: c.Board.TwoWay, limit: c.Memory},
 		tally:      newTally(c.Bound),
 	}
 	if s.layout == nil {

@@ -5,7 +5,6 @@ package window
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/cep/cep/lib/event"
@@ -36,7 +35,6 @@ type Finder struct {
 	dispatch *dispatch // or nil
 	sieve    []mesh    // or nil
 	openFrom uint64
-	doubts   []string
 
 	uses     []Use
 	nullKey  bool // some rule has found no key in the event on offer
@@ -52,7 +50,7 @@ func NewFinder(rules *rule.Set, o Options) (*Finder, error) {
 	if err := checkHeader(rules.Fields, o.Fields); err != nil {
 		return nil, err
 	}
-	f := &Finder{fields: newFields(rules.Fields), openFrom: o.OpenFrom, doubts: rules.Warnings, sieve: newSieve(rules.Plans)}
+	f := &Finder{fields: newFields(rules.Fields), openFrom: o.OpenFrom, sieve: newSieve(rules.Plans)}
 	f.uses = make([]Use, 0, len(rules.Plans))
 	for i, plan := range rules.Plans {
 		f.trackers = append(f.trackers, newTracker(f, i, plan, o.Zone))
@@ -169,5 +167,10 @@ func (f *Finder) Counts() map[string]uint64 {
 	return counts
 }
 
-// Warnings names the comparisons that can never hold, and the fields that rules read and that no event has had so far.
-func (f *Finder) Warnings() []string { return slices.Concat(f.doubts, f.fields.warnings()) }
+// Missing names the fields that rules read and that no event has had, and reports whether there has been any event.
+func (f *Finder) Missing() (warnings []string, begun bool) {
+	return f.fields.warnings(), f.fields.now.shape != nil
+}
+
+// OpenFrom returns that of the Options.
+func (f *Finder) OpenFrom() uint64 { return f.openFrom }

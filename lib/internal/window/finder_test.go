@@ -117,7 +117,7 @@ func TestMissingFields(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	f := find(t, text, Options{})
-	if warnings := f.Warnings(); warnings != nil {
+	if warnings, begun := f.Missing(); warnings != nil || begun {
 		t.Errorf("before any event: %q", warnings)
 	}
 	offer(t, f, parse(1, "type=a price=1 source/ip=b"))
@@ -125,7 +125,8 @@ func TestMissingFields(t *testing.T) {
 	want := `test:1:33: no event has had a field login; the nearest is "price"; if text is meant, put it in single quotes
 test:1:45: no event has had a field prise; the nearest is "price"
 test:1:74: no event has had a field source.ipp; the nearest is "source.ip"`
-	if got := strings.Join(f.Warnings(), "\n"); got != want {
+	warnings, _ := f.Missing()
+	if got := strings.Join(warnings, "\n"); got != want {
 		t.Errorf("got\n%s", got)
 	}
 }

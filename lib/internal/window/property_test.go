@@ -221,7 +221,7 @@ func FuzzCompile(f *testing.F) {
 				evaluate(t, set.Plans[use.Rule], &histories[use.Rule], use.Row.Clone())
 			}
 		}
-		finder.Warnings()
+		finder.Missing()
 	})
 }
 

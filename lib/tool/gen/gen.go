@@ -16,6 +16,7 @@ import (
 	"github.com/cep/cep/lib/internal/connector"
 	"github.com/cep/cep/lib/internal/files"
 	"github.com/cep/cep/lib/internal/format"
+	"github.com/cep/cep/lib/internal/link"
 	"github.com/cep/cep/lib/internal/sink"
 	"github.com/cep/cep/lib/internal/source"
 	"github.com/cep/cep/lib/wire"
@@ -76,6 +77,9 @@ func generate(c *cli.Context, origins []source.Origin, o source.Options, text *f
 	}
 	o.Speed, o.Complete, o.Resume, o.Policy.Warn = c.Float64("speed"), c.Bool("complete"), c.String("resume"), command.Warn
 	o.Open = func(header wire.Header) (sink.Sink, error) {
+		if header.Finite {
+			link.Relax()
+		}
 		return openOutput(c, text, sink.Options{Format: c.String("to"), Header: header, Live: o.Policy.Live || o.Speed > 0, Link: links})
 	}
 	run, err := source.New(origins, o)

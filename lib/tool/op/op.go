@@ -60,6 +60,7 @@ func run(c *cli.Context) error {
 	}
 	output := cmp.Or(c.String("output"), "-")
 	if c.IsSet("listen") {
+		settings.Serving = true
 		return serve(command.Interrupted(), c.String("listen"), output, links, settings)
 	}
 	work := operate
@@ -100,7 +101,7 @@ func operate(interrupt context.Context, input string, out io.Writer, settings no
 	return err
 }
 
-// alone returns the work of an operator that is its own splitter.
+// alone returns the work of an operator that has no splitter.
 func alone(c *cli.Context) (work, error) {
 	rules, err := rulebook.Load(c)
 	return func(interrupt context.Context, input string, out io.Writer, settings node.OperatorOptions) error {
@@ -108,14 +109,7 @@ func alone(c *cli.Context) (work, error) {
 		if err != nil {
 			return err
 		}
-		split, err := node.StartSplit(interrupt, node.SplitOptions{
-			Rules: rules, Input: events, Operators: []node.Operator{node.InProcess(settings)}, Results: out,
-			Memory: settings.Memory, Wait: time.Minute, Warn: command.Warn,
-		})
-		if err != nil {
-			return err
-		}
-		return split.Run(interrupt)
+		return node.OperateAlone(interrupt, events, rules, out, settings)
 	}, err
 }
 
