@@ -15,7 +15,7 @@ import (
 // frame of tiny rows cannot swell to many times its size.
 const (
 	batchEvents = 128
-	batchValues = 512
+	batchValues = 640
 )
 
 // Reader reads an event stream.
@@ -32,10 +32,12 @@ type Reader struct {
 	rows     pack.Cursor // the rest of the open frame
 	count    int
 	previous event.Point // the row before, in the open frame
+	shapeID  uint64      // of that row
 	last     event.Point // the last event or mark
 
 	events []event.Event
 	values []event.Value
+	used   int // of those
 }
 
 // NewReader reads the start of a stream, which may be a gzip, zstd or s2 file.
@@ -145,40 +147,74 @@ func (r *Reader) readShape(f frame.Frame) error {
 	return nil
 }
 
-func (r *Reader) readRows() (err error) {
-	events, used, c := r.events[:cap(r.events)], 0, &r.rows
-	var head [3]int64
-	n := 0
-	for ; n < min(r.count, len(events)); n++ {
-		before := c.Rest
-		width := c.Row(head[:])
-		id, at := uint64(head[0]), event.Point{Seq: r.previous.Seq + uint64(head[1]), Time: r.previous.Time + head[2]}
-		switch {
-		case c.Err != nil:
-			return fmt.Errorf("the event after %d is not [shape, seq, time, values…]: %w", r.last.Seq, c.Err)
-		case id >= uint64(len(r.shapes)):
-			return fmt.Errorf("event %d has shape %d, which no shape frame gave", at.Seq, id)
-		case width != len(r.shapes[id].Names):
-			return fmt.Errorf("event %d has %d values, and its shape %d names", at.Seq, width, len(r.shapes[id].Names))
-		case at.Seq <= r.last.Seq || at.Seq > math.MaxInt64 || at.Time < r.last.Time:
-			return disorder(at, r.last)
+func (r *Reader) readRows() error {
+	r.events, r.used = r.events[:0], 0
+	for r.count > 0 && len(r.events) < cap(r.events) {
+		if read, err := r.readRow(); err != nil {
+			return err
+		} else if !read {
+			return nil
 		}
-		if used+width > len(r.values) {
-			if n > 0 {
-				c.Rest = before
-				break
-			}
-			r.values = make([]event.Value, width)
-		}
-		e := &events[n] // filled in place: copying a whole Event stalls the processor
-		e.Seq, e.Time, e.Shape, e.Values = at.Seq, at.Time, r.shapes[id], r.values[used:used+width:used+width]
-		if c.Rest, err = event.Decode(e.Values, c.Rest); err != nil {
-			return fmt.Errorf("event %d: %w", at.Seq, err)
-		}
-		used, r.previous, r.last = used+width, at, at
+		r.readAlike()
 	}
-	if r.events, r.count = events[:n], r.count-n; r.count == 0 {
-		return c.Finish()
+	if r.count == 0 {
+		return r.rows.Finish()
 	}
 	return nil
+}
+
+// readRow adds an event to the batch, if it has room.
+func (r *Reader) readRow() (read bool, err error) {
+	var head [3]int64
+	c := r.rows
+	width := c.Row(head[:])
+	id, at := uint64(head[0]), event.Point{Seq: r.previous.Seq + uint64(head[1]), Time: r.previous.Time + head[2]}
+	switch {
+	case c.Err != nil:
+		return false, fmt.Errorf("the event after %d is not [shape, seq, time, values…]: %w", r.last.Seq, c.Err)
+	case id >= uint64(len(r.shapes)):
+		return false, fmt.Errorf("event %d has shape %d, which no shape frame gave", at.Seq, id)
+	case width != len(r.shapes[id].Names):
+		return false, fmt.Errorf("event %d has %d values, and its shape %d names", at.Seq, width, len(r.shapes[id].Names))
+	case at.Seq <= r.last.Seq || at.Seq > math.MaxInt64 || at.Time < r.last.Time:
+		return false, disorder(at, r.last)
+	case r.used+width <= len(r.values):
+	case len(r.events) > 0:
+		return false, nil
+	default:
+		r.values = make([]event.Value, width)
+	}
+	values := r.values[r.used:][:width:width]
+	if c.Rest, err = event.Decode(values, c.Rest); err != nil {
+		return false, fmt.Errorf("event %d: %w", at.Seq, err)
+	}
+	r.events = append(r.events, event.Event{Seq: at.Seq, Time: at.Time, Shape: r.shapes[id], Values: values})
+	r.rows, r.shapeID, r.count, r.used, r.previous, r.last = c, id, r.count-1, r.used+width, at, at
+	return true, nil
+}
+
+// readAlike is the fast way through the rows that follow one: most have its shape
+// and the next number, so they start with the same three bytes. It leaves any other row, and any error, to readRow.
+func (r *Reader) readAlike() {
+	n, at, rest := len(r.events), r.last, r.rows.Rest
+	shape := r.events[n-1].Shape
+	width := len(shape.Names)
+	if 3+width >= 16 || r.shapeID >= 0x80 || at.Seq > math.MaxInt64-batchEvents {
+		return
+	}
+	items, id := byte(0x90+3+width), byte(r.shapeID)
+	events, free := r.events[:min(cap(r.events), n+r.count)], r.values[r.used:]
+	for ; n < len(events) && width < len(free) && len(rest) > 3 && rest[0] == items && rest[1] == id && rest[2] == 1; n++ {
+		values := free[:1+width] // the difference in time is read as one more value
+		after, err := event.Decode(values, rest[3:])
+		time := at.Time + values[0].Int()
+		if err != nil || values[0].Kind() != event.KindInt || time < at.Time {
+			break
+		}
+		at.Seq, at.Time, rest, free = at.Seq+1, time, after, free[1+width:]
+		e := &events[n] // filled in place: copying a whole Event stalls the processor
+		e.Seq, e.Time, e.Shape, e.Values = at.Seq, at.Time, shape, values[1:len(values):len(values)]
+	}
+	r.count, r.events, r.used = r.count-(n-len(r.events)), events[:n], len(r.values)-len(free)
+	r.rows.Rest, r.previous, r.last = rest, at, at
 }

@@ -17,6 +17,7 @@ type layout struct {
 	flat   bool        // parseFlat may try its records
 	time   []fieldPath // one field, or a date and a time of day
 	noTime error       // why there is none
+	whole  int         // the field that is all of the time, or -1
 }
 
 // fieldPath leads to a field, and on into its nested objects.
@@ -56,6 +57,9 @@ func (r *records) layoutOf(names []string, text ...string) *layout {
 	}
 	l.flat = !l.typed && !bytes.ContainsAny(r.key, `"\`)
 	l.time, l.noTime = r.findTime(l.shape.Names)
+	if l.whole = -1; len(l.time) == 1 && len(l.time[0].nested) == 0 && !r.options.NoTime && !r.options.ArrivalTime {
+		l.whole = l.time[0].index
+	}
 	r.layouts[string(r.key)], r.last = l, l
 	return l
 }

@@ -24,35 +24,37 @@ func (d *Decoder) addPlainRows() {
 	}
 	width := len(t.Names)
 	room := max(0, batchValues-len(r.values)-len(d.events)+width) / (width + 1)
-	r.cells = slices.Grow(r.cells[:0], width)[:width]
 	d.events = slices.Grow(d.events, room)
 	events, values := d.events[len(d.events):][:room], r.grow(room*width)
-	at, rows, seq := 0, 0, d.state.Base+d.state.Line
-	for ; at < len(text) && rows < room; rows++ {
-		// Filling an event in place is much faster than copying one in.
-		e := &events[rows]
-		e.Seq, e.Shape, e.Values = seq+uint64(rows)+1, l.shape, values[:width:width]
-		size := r.plainRow(text[at:], t, e.Values)
-		if size == 0 || r.stamp(l, e) != nil {
-			break
-		}
-		at, values = at+size, values[width:]
+	for i := range events {
+		e := &events[i] // filling it in place is much faster than copying one in
+		e.Seq, e.Shape, e.Values = d.state.Base+d.state.Line+uint64(i)+1, l.shape, values[i*width:][:width:width]
 	}
-	d.events, r.values = d.events[:len(d.events)+rows], r.values[:len(r.values)-len(values)]
+	rows, size := r.plainRows(text, t, l, events)
+	d.events, r.values = d.events[:len(d.events)+rows], r.values[:len(r.values)-(room-rows)*width]
 	if rows > 0 {
-		s.take(at, rows)
-		d.state.Seq = seq + uint64(rows)
+		s.take(size, rows)
+		d.state.Seq = d.state.Base + d.state.Line
 	}
 }
 
-// plainRow fills in the values of the row that text starts with, and returns its length, or 0 if it is not plain.
-func (r *records) plainRow(text string, t *table, values []event.Value) int {
-	size, unsure := splitPlain(text, t.Separator, values)
-	if size == 0 || t.Header != "" && text[0] == t.Header[0] && strings.HasPrefix(text, t.Header) {
-		return 0
-	} else if unsure == 0 {
-		return size
+// plainRows fills in the values and times of events, and returns how many rows and bytes were plain.
+func (r *records) plainRows(text string, t *table, l *layout, events []event.Event) (rows, size int) {
+	for ; rows < len(events); rows++ {
+		e, rest := &events[rows], text[size:]
+		length, unsure := splitPlain(rest, t.Separator, e.Values)
+		if length == 0 || t.Header != "" && rest[0] == t.Header[0] && strings.HasPrefix(rest, t.Header) ||
+			unsure && !r.convertPlain(e.Values) || r.stamp(l, e) != nil {
+			break
+		}
+		size += length
 	}
+	return rows, size
+}
+
+// convertPlain reads the cells that splitPlain was unsure of, and reports whether they are good and the row is not empty.
+func (r *records) convertPlain(values []event.Value) bool {
+	r.cells = slices.Grow(r.cells[:0], len(values))[:len(values)]
 	empty := 0
 	for i := range values {
 		if values[i].Kind() != event.KindText || isWord(values[i].Text()) {
@@ -63,13 +65,10 @@ func (r *records) plainRow(text string, t *table, values []event.Value) int {
 			empty++
 		}
 		if values[i], err = r.cell(r.cells[i], i, guessed); err != nil {
-			return 0
+			return false
 		}
 	}
-	if empty == len(values) {
-		return 0
-	}
-	return size
+	return empty < len(values)
 }
 
 // isWord reports, quickly, whether a cell is sure to be text as it stands.
@@ -77,48 +76,45 @@ func isWord(cell string) bool {
 	return cell != "" && cell[0] > '9' && cell[len(cell)-1] > ' ' && cell[0]|0x20 != 't' && cell[0]|0x20 != 'f'
 }
 
-// splitPlain gives each cell of a row as an integer or as text, and counts the
-// texts that may be something else. It calls nothing, and so keeps its state in registers.
-func splitPlain(text string, separator byte, values []event.Value) (size, unsure int) {
+// splitPlain gives each cell of the first row as an integer or as text. It returns the
+// row's length, or 0 if it has another width or is near the end of text, and whether some
+// text may be something else. It calls nothing, and so keeps its state in registers.
+func splitPlain(text string, separator byte, values []event.Value) (size int, unsure bool) {
 	const safeDigits = 18
-	var end byte
 	for i := range values {
-		start, n := size, uint64(0)
-		if end == '\n' {
-			return 0, 0
+		if size+8 > len(text) {
+			break
 		}
-		// Eight digits at a time, which spares a jump for each that the data would mispredict.
-		for digits := 8; digits == 8; size += digits {
-			if size+8 > len(text) {
-				return 0, 0
+		start, first, n := size, word(text[size:size+8])^0x3030303030303030, uint64(0)
+		if byte(first)-1 < 9 {
+			// Up to eight digits at once, which spares a jump for each that the data would mispredict.
+			width := bits.TrailingZeros64((first+0x7676767676767676)&0x8080808080808080) &^ 7
+			size, n = size+width/8, eightDigits(first<<(-width&63))
+			for ; isDigit(text[size]) && size-start < safeDigits; size++ {
+				n = n*10 + uint64(text[size]-'0')
 			}
-			next := word(text[size:size+8]) ^ 0x3030303030303030
-			if byte(next) > 9 {
-				break
-			}
-			digits = bits.TrailingZeros64((next+0x7676767676767676)&0x8080808080808080) / 8
-			n = n*powersOfTen[digits] + eightDigits(next<<((64-8*digits)&63))
+		} else if byte(first) == 0 {
+			size++
 		}
-		end = text[size]
-		if length := size - start; (end == separator || end == '\n') && uint(length-1) < safeDigits && (text[start] != '0' || length == 1) {
+		c := text[size]
+		if size > start && (c == separator || c == '\n') {
 			values[i] = event.Int(int64(n))
 		} else {
-			for ; end != separator && end != '\n'; end = text[size] {
+			for ; c != separator && c != '\n'; c = text[size] {
 				size++
 			}
 			if values[i] = event.Text(text[start:size]); !isWord(text[start:size]) {
-				unsure++
+				unsure = true
 			}
 		}
-		size++
+		if size++; c == '\n' && i == len(values)-1 {
+			return size, unsure
+		} else if c == '\n' {
+			break
+		}
 	}
-	if end != '\n' {
-		return 0, 0
-	}
-	return size, unsure
+	return 0, false
 }
-
-var powersOfTen = [9]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
 
 // eightDigits returns the number whose digits are the bytes of w, the first lowest. It sums pairs, then fours, then all.
 func eightDigits(w uint64) uint64 {

@@ -160,7 +160,19 @@ func (r *records) spelling(p fieldPath, values []event.Value) string {
 }
 
 // stamp sets the time of an event that was just parsed.
-func (r *records) stamp(l *layout, e *event.Event) (err error) {
+func (r *records) stamp(l *layout, e *event.Event) error {
+	// Most times are whole numbers.
+	if uint(l.whole) < uint(len(e.Values)) && e.Values[l.whole].Kind() == event.KindInt {
+		if nanos, ok := r.clock.scale(e.Values[l.whole].Int()); ok {
+			e.Time, r.state.Clock.Last = nanos, nanos/int64(time.Second)
+			r.state.Events++
+			return nil
+		}
+	}
+	return r.stampAny(l, e)
+}
+
+func (r *records) stampAny(l *layout, e *event.Event) (err error) {
 	switch o := r.options; {
 	case o.NoTime:
 		e.Time = int64(r.state.Events+1) * int64(time.Second)
@@ -168,15 +180,8 @@ func (r *records) stamp(l *layout, e *event.Event) (err error) {
 	case l.time == nil:
 		return l.noTime
 	default:
-		// Most times are whole numbers.
-		v, scaled := &e.Values[l.time[0].index], false
-		if v.Kind() == event.KindInt && len(l.time)+len(l.time[0].nested) == 1 {
-			e.Time, scaled = r.clock.scale(v.Int())
-		}
-		if !scaled {
-			if e.Time, err = r.readTime(l, e.Values); err != nil {
-				return inField(l.shape.Names[l.time[0].index], err)
-			}
+		if e.Time, err = r.readTime(l, e.Values); err != nil {
+			return inField(l.shape.Names[l.time[0].index], err)
 		}
 		r.state.Clock.Last = e.Time / int64(time.Second)
 	}

@@ -4,7 +4,6 @@ package gen
 import (
 	"errors"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -24,10 +23,6 @@ import (
 
 // Main runs cep-gen on the process's arguments, and exits.
 func Main() {
-	// A run keeps next to nothing, so the collector would start after every few
-	// reads. It counts this as live, and since it is never touched it takes no memory.
-	headroom := make([]byte, 8<<20)
-	defer runtime.KeepAlive(headroom)
 	command.Main(&cli.App{
 		Name:  "cep-gen",
 		Usage: "make a stream of events in time order, from your data or a seeded workload",
