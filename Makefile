@@ -4,13 +4,14 @@ PREFIX ?= /usr/local
 DIR ?= ../shared
 VERSION ?= $(or $(shell git describe --tags 2>/dev/null),devel)
 COMMIT ?= $(shell git rev-parse --short=12 HEAD 2>/dev/null)
+# With PGO=off the tools compile sooner, and take a few percent more CPU.
+PGO ?= scripts/cep.pgo
 STAMP = github.com/cep/cep/lib/internal/command
-# Every target compiles alike, so that each finds the others' work in Go's cache.
 export CGO_ENABLED = 0
-BUILD = $(GO) build -buildvcs=false -ldflags '-s -w -X $(STAMP).version=$(VERSION) -X $(STAMP).revision=$(COMMIT)'
+BUILD = $(GO) build -buildvcs=false -trimpath -pgo=$(PGO) -ldflags '-s -w -X $(STAMP).version=$(VERSION) -X $(STAMP).revision=$(COMMIT)'
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: build demo test race golden lint acceptance bench bench-peers eval cluster-test interop-test install dist clean
+.PHONY: build demo test race golden lint acceptance bench bench-peers profile eval cluster-test interop-test install dist clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
@@ -42,6 +43,9 @@ bench: build
 bench-peers: build
 	$(GO) run ./scripts/bench -bin bin -peers $(DIR)
 
+profile:
+	GO=$(GO) scripts/profile.sh
+
 eval: build
 	$(GO) run ./scripts/eval
 
@@ -62,7 +66,7 @@ dist: build
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
 		name=cep-$(VERSION)-$$platform; \
-		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -trimpath -o dist/$$name/bin/ ./cmd/...; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/bin/ ./cmd/...; \
 		scripts/manuals.sh bin dist/$$name/share; \
 		mkdir dist/$$name/scripts dist/$$name/testdata; \
 		cp -R README.md LICENSE docs dist/$$name; \

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
-	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -33,12 +32,15 @@ var toolName = "cep"
 // Description comes last, and should end in whole pipelines, indented.
 func Main(app *cli.App) {
 	toolName = app.Name
-	ballast := make([]byte, headroom)
+	if os.Getenv("GOGC") == "" {
+		paceCollector(struct{}{})
+	}
 	// Otherwise a closed pipe kills the process before it can end its children and files.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	terminal.Join()
+	stopProfile := startProfile()
 	err := run(app, os.Args[1:])
-	runtime.KeepAlive(ballast)
+	stopProfile()
 	exit(err)
 }
 

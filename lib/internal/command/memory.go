@@ -2,24 +2,38 @@ package command
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 
 	"github.com/urfave/cli/v2"
 )
 
-// headroom is never touched, so it takes no memory, but the collector counts it
-// as live. That spaces out collections where a small heap turns over fast.
+// headroom is the garbage that a small heap may gather. Streams turn one over
+// so fast that the collector's usual pace would run it after every few frames.
 const headroom = 12 << 20
 
-// leastLimit is about what a tool takes with no work. Below it the collector would only spin.
-const leastLimit = 40 << 20
+// paceCollector gives that room, until the heap is as large itself. It runs again after each collection.
+func paceCollector(struct{}) {
+	const mostPercent = 300 // the collector waits for 4 MiB times this, which is the headroom
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(int(min(max(100*headroom/max(live[0].Value.Uint64(), 1), 100), mostPercent)))
+	runtime.AddCleanup(new(*byte), paceCollector, struct{}{})
+}
 
-// limitMemory has the collector work harder as the process nears its --memory,
-// so that garbage does not carry it past. The headroom in the collector's
-// count stands in for the program's code, which is not in it.
+const (
+	// codeBytes is about what the program itself takes, which the collector does not count.
+	codeBytes = 12 << 20
+
+	// leastLimit is about what a tool takes with no work. Below it the collector would only spin.
+	leastLimit = 40 << 20
+)
+
+// limitMemory has the collector work harder as the process nears its --memory, so that garbage does not carry it past.
 func limitMemory(c *cli.Context) error {
 	if limit, ok := c.Generic("memory").(*size); ok && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(max(int64(*limit), leastLimit))
+		debug.SetMemoryLimit(max(int64(*limit), leastLimit) - codeBytes)
 	}
 	return nil
 }

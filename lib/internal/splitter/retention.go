@@ -97,9 +97,10 @@ func (s *Splitter) encode(u *window.Use, due time.Duration) (values []byte) {
 
 func (s *Splitter) closeBlock() {
 	s.log.Push(s.tail)
-	s.tail = block{}
 	if n := len(s.spareBlocks); n > 0 {
 		s.tail.rows, s.spareBlocks = s.spareBlocks[n-1], s.spareBlocks[:n-1]
+	} else {
+		s.tail.rows = make([]byte, 0, blockBytes+blockBytes/8) // with room for the row that fills it
 	}
 }
 

@@ -240,9 +240,13 @@ const (
 	cheapRow      = time.Microsecond
 )
 
+// maxClosed bounds the windows that have closed and are not yet done, on unpaced input. Each weighs several rows.
+const maxClosed = 1 << 13
+
 // Full reports whether input must wait for feedback, or for an instance to come back.
 func (s *Splitter) Full() bool {
-	return s.ahead > s.aheadLimit || s.AllDown() || s.queued > 0 && s.board.Speed == 0 && s.scheduler.Saturated()
+	unpaced := s.board.Speed == 0 && s.queued > 0
+	return s.ahead > s.aheadLimit || s.AllDown() || unpaced && (s.closed.Len() > maxClosed || s.scheduler.Saturated())
 }
 
 // limitAhead sets that bound by what rows have cost of late.

@@ -7,6 +7,7 @@ import (
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/expr"
 	"github.com/cep/cep/lib/internal/match"
+	"github.com/cep/cep/lib/internal/queue"
 )
 
 // partition is what a rule keeps for one key.
@@ -31,7 +32,7 @@ type table struct {
 	byKey      expr.Index[*partition]
 	byKeys     map[string]*partition
 	keys       []byte
-	watches    []watch // by time
+	watches    queue.Queue[watch] // by time
 }
 
 // watch is a time at which to see whether a partition's windows have all ended.
@@ -121,15 +122,17 @@ func (t *tracker) charge(p *partition, bytes int64) {
 // each partition is enough, however many windows it opens.
 func (t *tracker) watch(p *partition, time int64) {
 	if !p.watched {
-		p.watched, t.watches = true, append(t.watches, watch{time, p})
+		p.watched = true
+		t.watches.Push(watch{time, p})
 	}
 }
 
 // sweep frees partitions whose windows have ended by now, at most one WITHIN late.
 func (t *tracker) sweep(now int64) {
-	for len(t.watches) > 0 && t.watches[0].time <= now {
-		p := t.watches[0].partition
-		if p.watched, t.watches = false, t.watches[1:]; !p.live {
+	for w := t.watches.Front(); w != nil && w.time <= now; w = t.watches.Front() {
+		p := w.partition
+		t.watches.Drop(1)
+		if p.watched = false; !p.live {
 			continue
 		}
 		if t.closer != nil {

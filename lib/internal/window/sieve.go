@@ -54,30 +54,25 @@ func (f *Finder) skip(events []event.Event) (count int) {
 			return 0
 		}
 	}
-	for count < len(events) && events[count].Shape == b.shape && stops(f.sieve, events[count].Values) {
-		count++
+sieving:
+	for ; count < len(events) && events[count].Shape == b.shape; count++ {
+		values := events[count].Values
+		for i := range f.sieve {
+			if m := &f.sieve[i]; m.passes(&values[m.column]) {
+				break sieving
+			}
+		}
 	}
 	f.unswept += count
 	return count
 }
 
-func stops(sieve []mesh, values []event.Value) bool {
-	for i := range sieve {
-		m := &sieve[i]
-		switch v := &values[m.column]; {
-		case m.Kind == event.KindNull:
-			if v.IsNull() {
-				return false
-			}
-		case v.Kind() != m.Kind:
-			return false
-		case v.Kind() == event.KindInt:
-			if v.Int() <= m.UpTo || v.Int() >= m.From {
-				return false
-			}
-		case v.Text() == m.Text:
-			return false
-		}
+func (m *mesh) passes(v *event.Value) bool {
+	switch {
+	case v.Kind() != m.Kind:
+		return m.Kind != event.KindNull
+	case m.Kind == event.KindInt:
+		return v.Int() <= m.UpTo || v.Int() >= m.From
 	}
-	return true
+	return v.Text() == m.Text
 }
