@@ -24,10 +24,15 @@ func TestEncodingAgreesWithTheLibrary(t *testing.T) {
 		{event.Bool(true), true},
 		{event.Int(5), int8(5)},
 		{event.Int(200), uint8(200)},
+		{event.Int(1<<16 - 1), uint16(1<<16 - 1)},
+		{event.Int(1 << 16), uint32(1 << 16)},
+		{event.Int(1<<32 - 1), uint32(1<<32 - 1)},
+		{event.Int(1 << 32), uint64(1 << 32)},
 		{event.Int(math.MinInt64), int64(math.MinInt64)},
 		{event.Float(-0.1), -0.1},
 		{event.Text(""), ""},
 		{event.Text(long[:14]), long[:14]},
+		{event.Text(long[:30] + "x"), long[:30] + "x"},
 		{event.Text(long[:32]), long[:32]},
 		{event.Text(long), long},
 		{event.Bytes([]byte{0, 255}), []byte{0, 255}},
@@ -54,7 +59,7 @@ func TestEncodingAgreesWithTheLibrary(t *testing.T) {
 func TestDecodeKeepsEveryDigit(t *testing.T) {
 	got := make([]event.Value, 2)
 	data, _ := msgpack.Marshal(uint64(math.MaxUint64))
-	_, err := event.Decode(got, string(event.Append(data, event.Duration(-time.Nanosecond))))
+	_, err := event.Decode(got, string(event.Append(data, event.Duration(-time.Nanosecond)))+strings.Repeat("x", 64))
 	if want := []event.Value{event.Text("18446744073709551615"), event.Duration(-1)}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v, %v", got, err)
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -56,6 +58,31 @@ func stream(t testing.TB, n int) (data []byte, events []string) {
 func TestRoundTrip(t *testing.T) {
 	data, want := stream(t, 9000)
 	if got, err := readAll(data); err != io.EOF || !slices.Equal(got, want) {
+		t.Errorf("read %d events of %d, and then %v", len(got), len(want), err)
+	}
+}
+
+// Rows that have the shape of the one before, and the next number, are read in a way of their own.
+func TestRoundTripOfRowsThatAreAlike(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var out bytes.Buffer
+	var want []string
+	w, e := wire.NewWriter(&out, wire.Header{}), event.Event{Time: math.MinInt64}
+	for i := range 20_000 {
+		if e.Shape == nil || random.IntN(100) == 0 {
+			e.Shape = &event.Shape{Names: slices.Repeat([]string{"f"}, random.IntN(16))}
+		}
+		e.Seq, e.Time, e.Values = e.Seq+1+uint64(random.IntN(50)/49), e.Time+random.Int64N(1<<random.IntN(40)), nil
+		for range e.Shape.Names {
+			e.Values = append(e.Values, event.Int(int64(i)<<random.IntN(40)))
+		}
+		if err := w.Write(event.Batch{Events: []event.Event{e}}); err != nil {
+			t.Fatal(err)
+		}
+		want = append(want, describe(e))
+	}
+	w.End(true)
+	if got, err := readAll(out.Bytes()); err != io.EOF || !slices.Equal(got, want) {
 		t.Errorf("read %d events of %d, and then %v", len(got), len(want), err)
 	}
 }

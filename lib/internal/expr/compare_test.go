@@ -3,6 +3,7 @@ package expr
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/cep/cep/lib/event"
@@ -109,5 +110,33 @@ func BenchmarkL2Distance(b *testing.B) {
 	env, args := new(Env), []event.Value{event.Array(items...), event.Array(items...)}
 	for b.Loop() {
 		l2Distance(env, args)
+	}
+}
+
+func TestAPairAgreesWithItsComparisons(t *testing.T) {
+	slots := []*Node{{Op: OpSlot, Slot: &Slot{Index: 0}}, {Op: OpSlot, Slot: &Slot{Index: 1}}}
+	var pairs []Pair
+	var conditions []Condition
+	for operator := range comparisons {
+		for left := range 2 {
+			n := &Node{Op: OpApply, Name: operator, Args: []*Node{slots[left], slots[1-left]}}
+			pairs, _ = AddToPairs(pairs, 1<<len(conditions), n)
+			conditions = append(conditions, CompileCondition(n))
+		}
+	}
+	values := append(slices.Concat(classes()...), null, event.Float(math.Inf(-1)))
+	for _, a := range values {
+		for _, b := range values {
+			paired, apart := &Env{Row: &Row{Values: []event.Value{a, b}}}, &Env{Row: &Row{Values: []event.Value{a, b}}}
+			var want uint64
+			for i, holds := range conditions {
+				if holds(apart) {
+					want |= 1 << i
+				}
+			}
+			if got := pairs[0].Holds(paired); got != want || paired.Counts != apart.Counts || len(pairs) != 1 {
+				t.Errorf("%v and %v: got %b and %+v, want %b and %+v", a, b, got, paired.Counts, want, apart.Counts)
+			}
+		}
 	}
 }

@@ -191,6 +191,7 @@ func (d *Decoder) beginTable(enough bool) error {
 }
 
 func (d *Decoder) add(record string, line uint64) error {
+	record = strings.TrimLeft(record, "\x00") // a log that is truncated under its writer goes on after a hole
 	if !d.scanner.ascii {
 		if !d.warned && foreign(record) {
 			d.warned = true

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -192,6 +193,8 @@ var readings = []struct {
 	{"too many values", noTime, `{"a":[` + strings.Repeat("1,", maxJSONValues) + "1]}", "skip in:1: the JSON holds more than"},
 	{"very deep", noTime, `{"a":` + strings.Repeat("[", 1_000_000), "skip in:1: the JSON is nested more than 64 deep"},
 
+	{"carriage returns, and a line feed in a cell", noTime, "a,b\r1,\"x\ny\"\r2,z\r", `{"a":1,"b":"x\ny"}` + "\n" + `{"a":2,"b":"z"}`},
+	{"the hole that truncation leaves", noTime, "{\"a\":1}\n\x00\x00\x00{\"a\":2}\n", `{"a":1}` + "\n" + `{"a":2}`},
 	{"logfmt", noTime, "a=1 msg=\"x \\\"y\\\"\\n\" ok e=\nplain words\na=\"x\n", `{"a":1,"msg":"x \"y\"\n","ok":true,"e":null}` + "\nskip in:2: not logfmt\nskip in:3: field \"a\": a quote"},
 	{"syslog in a file, over New Year", Flags{}, "Dec 31 23:59:59 h sshd[12]: a: b\nJan  1 00:00:00 h kernel: 5\nDec 31 23:59:58 h last message repeated\nnoise\n",
 		`2025-12-31T23:59:59Z {"time":"Dec 31 23:59:59","host":"h","program":"sshd","pid":12,"message":"a: b"}
@@ -356,4 +359,28 @@ func FuzzFastWays(f *testing.F) {
 			}
 		}
 	})
+}
+
+// One quote in what is at hand turns the fast way off.
+func TestPlainRowsReadAsAnyOthersDo(t *testing.T) {
+	cells := []string{
+		"0", "7", "00", "01", "1234567", "12345678", "123456789", "999999999999999999", "9223372036854775807", "9223372036854775808",
+		"-5", "+5", "1.5", "1e3", "12ab", "0x1", "", " ", " 5", "5 ", "word", "two words", "true", "False", "null", "/", ":", "9:", "a,b",
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, end := range []string{"\n", "\r\n"} {
+		text := "ts,a,b" + end
+		for i := range 1000 {
+			row := fmt.Sprintf("%d,%s,%s", 1767344400+i, cells[random.IntN(len(cells))], cells[random.IntN(len(cells))])
+			if i > 20 && random.IntN(10) == 0 {
+				row = []string{",,", "ts,a,b", "5,5", ""}[random.IntN(4)]
+			}
+			text += row + end
+		}
+		o := options(t, Flags{})
+		fast, general := read(o, strings.NewReader(text+"1767355555,x,y")), read(o, strings.NewReader(text+`1767355555,"x",y`))
+		if fast != general || strings.Count(fast, "2026-") < 800 {
+			t.Errorf("the fast way reads\n%.2000s\nand the general one\n%.2000s", fast, general)
+		}
+	}
 }

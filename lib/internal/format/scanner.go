@@ -70,13 +70,22 @@ func (s *scanner) add(data []byte) {
 	s.quotes = s.quotes || strings.Contains(s.text[old:], `"`)
 }
 
-// adoptReturns makes a carriage return end a line, if the input has those and no line feed.
+// adoptReturns makes a carriage return end a line, if the input has those and no line feed outside quotes.
 func (s *scanner) adoptReturns() {
-	if at := strings.IndexByte(s.text, '\r'); at >= 0 && at < len(s.text)-1 && !strings.Contains(s.text, "\n") {
-		text := s.text
-		s.state.Returns, s.text = true, ""
-		s.add([]byte(text))
+	// The first line tells most files apart, where a stray quote in a log could not be trusted.
+	if at := strings.IndexAny(s.text, "\r\n"); at < 0 || at == len(s.text)-1 || s.text[at] == '\n' || s.text[at+1] == '\n' {
+		return
 	}
+	quoted := false
+	for part := range strings.SplitSeq(s.text, `"`) {
+		if !quoted && strings.Contains(part, "\n") {
+			return
+		}
+		quoted = !quoted
+	}
+	text := s.text
+	s.state.Returns, s.text = true, ""
+	s.add([]byte(text))
 }
 
 // skip passes over n bytes of any number of lines.

@@ -42,7 +42,7 @@ func TestRowsReadTheSameAtTheEndOfAFrameAndBefore(t *testing.T) {
 		for _, values := range []int{0, 2, 40} {
 			for _, padding := range []int{0, 100} {
 				want, rest := []int64{v, 1, v}, strings.Repeat("\x01", values+padding)
-				c, got := Cursor{Rest: string(AppendRow(nil, values, want...)) + rest}, make([]int64, 3)
+				c, got := Cursor{Rest: string(AppendRow(make([]byte, 0, padding), values, want...)) + rest}, make([]int64, 3)
 				if n := c.Row(got); n != values || !slices.Equal(got, want) || c.Rest != rest || c.Err != nil {
 					t.Fatalf("%v and %d values read as %v and %d, %v", want, values, got, n, c.Err)
 				}

@@ -3,6 +3,7 @@ package render
 import (
 	"encoding/json"
 	"math"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 	"testing"
@@ -100,4 +101,22 @@ func FuzzReadsBack(f *testing.F) {
 			t.Errorf("duration %d became %s", nanos, spelled)
 		}
 	})
+}
+
+func TestAClockSpellsAsAppendTimeDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, name := range []string{"", "Europe/Berlin", "Africa/Monrovia", "-08:00"} {
+		zone, _ := Zone(name)
+		clock, second := Clock{Zone: zone}, int64(0)
+		for range 5000 {
+			if random.IntN(4) == 0 {
+				second = random.Int64N(18e9) - 9e9
+			}
+			unit := int64(math.Pow10(random.IntN(10)))
+			nanos := second*1e9 + random.Int64N(1e9)/unit*unit
+			if got, want := clock.Append([]byte("0"), nanos), AppendTime([]byte("0"), nanos, zone); string(got) != string(want) {
+				t.Fatalf("%s: got %s, want %s", name, got, want)
+			}
+		}
+	}
 }

@@ -2,10 +2,13 @@ package splitter_test
 
 import (
 	"flag"
+	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/naive"
 )
 
@@ -79,4 +82,41 @@ func TestFaultsLoseDoubleAndReorderNothing(t *testing.T) {
 		)
 	}
 	requireSeen(t, seen, "match", "move", "stall", "duplicate", "fail-over", "pipeline crash", "resumed in mid-stream")
+}
+
+// The random cases are too short for a matcher to go back and forth between
+// scouts and runs. A condition that reads the match keeps it to runs.
+func TestScoutsFindWhatRunsDo(t *testing.T) {
+	t.Parallel()
+	seen := map[string]int{}
+	shape := &event.Shape{Names: []string{"k", "v"}}
+	for seed := *first; seed < *first+*seeds/5; seed++ {
+		random := rand.New(rand.NewPCG(seed, 2))
+		var c naive.Case
+		var v, step int64
+		for i := range int64(200) {
+			if random.IntN(2+int(seed%3)*10) == 0 {
+				step = random.Int64N(5) - 2
+			}
+			v += step
+			c.Events = append(c.Events, event.Event{Seq: uint64(i + 1), Time: i * 1e9, Shape: shape, Values: []event.Value{event.Int(random.Int64N(8) / 7), event.Int(v)}})
+		}
+		pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+		text := fmt.Sprintf("MATCH_RECOGNIZE (PARTITION BY k MEASURES COUNT(*) AS n, LAST(up.v) AS top %s PATTERN (%s) %s DEFINE down AS v < PREV(v), up AS v > PREV(v)",
+			pick("", "", "AFTER MATCH SKIP TO NEXT ROW", "AFTER MATCH SKIP TO LAST up", "ALL ROWS PER MATCH WITH UNMATCHED ROWS"),
+			pick("a down+ up+", "a down* up+? b?", "(down | a) up+ (down+ up)?", "a (down | up)+ up"),
+			pick("", "WITHIN 5s", "WITHIN 25s", "WITHIN 60s"))
+
+		c.Rules = text + " AND COUNT(*) > 0)"
+		want, _, err := simulate(c, wiring{instances: 1, oneWay: true, scheduler: "round-robin"}, seed, seen)
+		check(err)
+		seen["match"] += len(want)
+		c.Rules = text + ")"
+		for _, w := range []wiring{{faults: true}, {instances: 1, scheduler: "auto", faults: true}, {instances: 2, scheduler: "batch:40", faults: true}, {instances: 3, scheduler: "random", faults: true}} {
+			if got, _, err := simulate(c, w, seed, seen); err != nil || !slices.Equal(got, want) {
+				t.Fatalf("-seed %d, %+v: %v\n%s\ngot:\n%s\nwant:\n%s", seed, w, err, c.Rules, strings.Join(got, "\n"), strings.Join(want, "\n"))
+			}
+		}
+	}
+	requireSeen(t, seen, "match", "move", "fail-over", "resumed in mid-stream")
 }
