@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -74,6 +75,13 @@ func Watch(c *cli.Context, figures func() []Figure) error {
 		go showProgress(figures)
 	}
 	return nil
+}
+
+// WatchLater is Watch for what can wait long for its input. There are no figures until begin is called.
+func WatchLater(c *cli.Context) (begin func(figures func() []Figure), err error) {
+	var latest atomic.Pointer[func() []Figure]
+	latest.Store(new(func() []Figure { return nil }))
+	return func(figures func() []Figure) { latest.Store(&figures) }, Watch(c, func() []Figure { return (*latest.Load())() })
 }
 
 func showProgress(figures func() []Figure) {

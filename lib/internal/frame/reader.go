@@ -96,7 +96,7 @@ var descriptions = map[Kind]struct{ noun, advice string }{
 	Events:  {"events", "put cep-split -q RULES or cep-op -q RULES before this tool"},
 	Lane:    {"a lane", "put cep-op before this tool"},
 	Results: {"results", "put cep-merge --to cep before this tool"},
-	Trace:   {"a trace", "cep-model reads those"},
+	Trace:   {"a trace", "cep-model reads those, without -q or -e"},
 }
 
 // Expect refuses a stream of any other kind, and names the tool that is missing.

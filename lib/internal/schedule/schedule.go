@@ -114,10 +114,11 @@ func (Passive) Saturated() bool                        { return false }
 // placer is Passive for a policy that can do without Arrived, Sent and Done, and is only saturated by a Place.
 type placer struct{ Passive }
 
-func (placer) placesOnly() {}
+func (placer) followsCopies() bool { return false }
 
 // FollowsCopies reports whether a scheduler needs those three calls, which cost a splitter as much as the routing.
 func FollowsCopies(s Scheduler) bool {
-	_, placesOnly := s.(interface{ placesOnly() })
-	return !placesOnly
+	// Not a method of Scheduler, so that one which wraps a placer still hears all.
+	own, says := s.(interface{ followsCopies() bool })
+	return !says || own.followsCopies()
 }

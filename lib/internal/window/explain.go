@@ -34,6 +34,9 @@ func Explain(rules *rule.Set) string {
 		section(&b, "per run", x.residuals()...)
 		section(&b, "matches", x.matches()...)
 	}
+	for _, f := range rules.Functions {
+		fmt.Fprintf(&b, "\nfunction %s: is not built in, so each operator needs --function '%[1]s=COMMAND'\n", f.Name)
+	}
 	return b.String()
 }
 

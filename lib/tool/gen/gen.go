@@ -101,7 +101,10 @@ func figures(p *source.Progress, sized bool) []command.Figure {
 		{Name: "held_events", Help: "Events read and not yet written.", Value: float64(p.Held.Load())},
 	}
 	if sized {
-		all = slices.Insert(all, 0, command.Figure{Name: "read", Help: "The share of the input that has been read.", Unit: command.Share, Value: p.Share(), Show: command.OnLine})
+		// A paced run reads far ahead of what is due.
+		written, held := float64(p.Events.Load()), float64(p.Held.Load())
+		share := p.Share() * (written + 1) / (written + held + 1)
+		all = slices.Insert(all, 0, command.Figure{Name: "read", Help: "The share of the input that has been read and passed on.", Unit: command.Share, Value: share, Show: command.OnLine})
 	}
 	return all
 }

@@ -56,6 +56,10 @@ func run(c *cli.Context) error {
 	if err := files.Check(c, files.Inputs(c), "output", "checkpoint"); err != nil {
 		return err
 	}
+	watch, err := command.WatchLater(c)
+	if err != nil {
+		return err
+	}
 	interrupt := command.Interrupted()
 	results, err := gather(interrupt, c, links)
 	if err != nil {
@@ -73,9 +77,7 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := command.Watch(c, func() []command.Figure { return figures(merge) }); err != nil {
-		return err
-	}
+	watch(func() []command.Figure { return figures(merge) })
 	if err := merge.Run(interrupt); err != nil {
 		return err
 	}
@@ -91,7 +93,7 @@ var meanings = map[string]string{
 	protocol.Undecided: "undecided: the input ended while a rule still waited on an absence; if nothing is missing, give cep-gen --complete",
 	"null_key":         "without a key: a PARTITION BY field was NULL, so the event is in no partition",
 	"division_by_zero": "divided by zero, which gave NULL",
-	"overflow":         "overflowed an integer, which gave NULL",
+	"overflow":         "gave a number, time or text out of range, and so NULL",
 	"mixed_kinds":      "mixed kinds of value, such as text with a number, which gave NULL or unequal; for a time, use _time or cep-gen --type FIELD=time",
 }
 

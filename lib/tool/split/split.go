@@ -72,6 +72,10 @@ func run(c *cli.Context) error {
 		return err
 	}
 	o.Wait = links.Wait
+	watch, err := command.WatchLater(c)
+	if err != nil {
+		return err
+	}
 	wires, err := connect(interrupt, c, links, &o)
 	defer wires.close()
 	if err != nil {
@@ -81,9 +85,7 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := command.Watch(c, func() []command.Figure { return figures(split.Status(), o.Schedule.Bound) }); err != nil {
-		return err
-	}
+	watch(func() []command.Figure { return figures(split.Status(), o.Schedule.Bound) })
 	if err := split.Run(interrupt); err != nil {
 		return err
 	}
