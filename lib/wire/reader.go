@@ -194,17 +194,17 @@ func (r *Reader) readRow() (read bool, err error) {
 }
 
 // readAlike is the fast way through the rows that follow one: most have its shape
-// and the next number, so they start with the same three bytes. It leaves any other row, and any error, to readRow.
+// and the next number. It leaves any other row, and any error, to readRow.
 func (r *Reader) readAlike() {
 	n, at, rest := len(r.events), r.last, r.rows.Rest
 	shape := r.events[n-1].Shape
 	width := len(shape.Names)
-	if 3+width >= 16 || r.shapeID >= 0x80 || at.Seq > math.MaxInt64-batchEvents {
+	start, short := alikeStart(width, r.shapeID)
+	if !short || at.Seq > math.MaxInt64-batchEvents {
 		return
 	}
-	items, id := byte(0x90+3+width), byte(r.shapeID)
 	events, free := r.events[:min(cap(r.events), n+r.count)], r.values[r.used:]
-	for ; n < len(events) && width < len(free) && len(rest) > 3 && rest[0] == items && rest[1] == id && rest[2] == 1; n++ {
+	for ; n < len(events) && width < len(free) && len(rest) > 3 && rest[0] == start[0] && rest[1] == start[1] && rest[2] == start[2]; n++ {
 		values := free[:1+width] // the difference in time is read as one more value
 		after, err := event.Decode(values, rest[3:])
 		time := at.Time + values[0].Int()

@@ -62,10 +62,11 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
-// Rows that have the shape of the one before, and the next number, are read in a way of their own.
+// Rows that have the shape of the one before, and the next number, are written and read in a way of their own.
 func TestRoundTripOfRowsThatAreAlike(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	var out bytes.Buffer
+	var all []event.Event
 	var want []string
 	w, e := wire.NewWriter(&out, wire.Header{}), event.Event{Time: math.MinInt64}
 	for i := range 20_000 {
@@ -76,10 +77,12 @@ func TestRoundTripOfRowsThatAreAlike(t *testing.T) {
 		for range e.Shape.Names {
 			e.Values = append(e.Values, event.Int(int64(i)<<random.IntN(40)))
 		}
-		if err := w.Write(event.Batch{Events: []event.Event{e}}); err != nil {
+		all, want = append(all, e), append(want, describe(e))
+	}
+	for batch := range slices.Chunk(all, 777) {
+		if err := w.Write(event.Batch{Events: batch}); err != nil {
 			t.Fatal(err)
 		}
-		want = append(want, describe(e))
 	}
 	w.End(true)
 	if got, err := readAll(out.Bytes()); err != io.EOF || !slices.Equal(got, want) {
