@@ -44,7 +44,7 @@ func main() {
 	peers := flag.Bool("peers", false, "run Flink beside the pipeline, and nothing else")
 	b := new(bench)
 	flag.IntVar(&b.ticks, "ticks", 3_000_000, "the events of the benchmark file")
-	flag.IntVar(&b.rounds, "rounds", 5, "the runs that a median is taken of")
+	flag.IntVar(&b.rounds, "rounds", 9, "the runs that a median is taken of")
 	flag.Parse()
 	log.SetFlags(0)
 	if flag.NArg() != 1 {

@@ -130,10 +130,12 @@ func (b *bench) patterns() {
 
 func (b *bench) growth() {
 	b.makeTicks("long.csv", 10*b.ticks)
+	memory := 0.0
 	for _, name := range []string{"chain", "dip"} {
 		u := medians(min(b.rounds, 3), split("long.csv", "-q", b.rule(name)), split("ticks.csv", "-q", b.rule(name)))
 		b.report(name+": CPU for ten times the events", u[0].over(u[1]), 11, "×")
 		b.reportMemory(name+": the largest process, for ten times the events", u[0], u[1])
+		memory = max(memory, u[0].memory)
 	}
 	u := job{stages: []stage{append(read("long.csv"), "--sort")}}.run()
 	b.report(fmt.Sprintf("`cep-gen read --sort` on %d million rows", 10*b.ticks/1e6), u.memory, 300, " MiB")
@@ -144,6 +146,7 @@ func (b *bench) growth() {
 	}
 	both := medians(b.rounds, split("many.csv", "-q", b.rule("chain")), split("few.csv", "-q", b.rule("chain")))
 	b.reportMemory("chain: the largest process, for a million keys that each open one window, against 100,000 keys", both[0], both[1])
+	b.report("the largest process of those, but for the sort", max(memory, both[0].memory, both[1].memory), 64, " MiB")
 }
 
 // reportMemory allows a quarter more, for that is how much the collector's timing moves a peak.
