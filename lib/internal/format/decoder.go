@@ -150,8 +150,8 @@ func (d *Decoder) begin() error {
 	case d.state.Format != "":
 		format = d.state.Format
 	case format == "":
-		format = recognise(s.text, enough)
-	case format == JSONArray && recognise(s.text, true) == JSONLines:
+		format = recognise(s.text, enough, o.Live)
+	case format == JSONArray && recognise(s.text, true, o.Live) == JSONLines:
 		format = JSONLines // in which a broken line spoils no other
 	}
 	if format == CSV {
@@ -162,6 +162,9 @@ func (d *Decoder) begin() error {
 	d.state.Format, d.state.Begun = format, format != ""
 	if fields, _ := d.Fields(); fields != nil && !o.NoTime && !o.ArrivalTime {
 		_, err := d.records.findTime(fields)
+		if err != nil && o.From == "" && len(fields) == 1 {
+			return fmt.Errorf("%w; if this is a log, give the fields of its lines with --regex", err)
+		}
 		return err
 	}
 	return nil

@@ -97,6 +97,7 @@ var savedForms = map[string]string{
 	"no final newline":     strings.TrimSuffix(cleanCSV, "\n"),
 	"empty rows":           "\n" + respelled("\n", "\n\n  \n,,\n"),
 	"title":                "Prices, by day\n\n" + cleanCSV,
+	"title after a time":   "2026-01-03 09:00 Prices by day\n" + cleanCSV,
 	"padded title":         "Prices,,\nDate,2026-01-03,\n,,\n" + cleanCSV,
 	"two-row header":       "when,what,what\n" + cleanCSV,
 	"sep line":             "sep=;\n" + respelled(",", ";"),
@@ -203,6 +204,21 @@ var readings = []struct {
 skip in:4: not a syslog line`},
 	{"a given year", Flags{Year: 2019}, "<13>Dec 31 23:59:59 su: x\n<13>Jan  1 00:00:00 su: x\n", "2019-12-31T23:59:59Z {\"time\":\"Dec 31 23:59:59\",\"host\":null,\"program\":\"su\"\n2020-01-01T"},
 	{"syslog with ISO times", Flags{}, "2026-01-02T03:04:05.123456+01:00 h cron[1]: x\n", `2026-01-02T02:04:05.123456Z {"time":"2026-01-02T03:04:05.123456+01:00","host":"h","program":"cron"`},
+	{"a program's log", Flags{}, "2026-01-02 03:04:05,123 - db - INFO - up, at last\n  at Main.run\n2026-01-02 03:04:06,000\t12\n",
+		`2026-01-02T03:04:05.123Z {"time":"2026-01-02 03:04:05,123","message":"- db - INFO - up, at last"}
+skip in:2: the line does not start with a time
+"message":"12"}`},
+	{"a log's times in brackets", Flags{}, "[2026-01-02T03:04:05,123][INFO] a\n[Fri Jan 02 03:04:06.5 2026] b\n[1] c\n", "05.123Z\n" + `2026-01-02T03:04:06.5Z {"time":"Fri Jan 02 03:04:06.5 2026","message":"b"}` + "\nskip in:3"},
+	{"words that belong to a log's time", Flags{Zone: "Europe/Berlin"}, "2026-01-02 03:04:05 UTC [7] a\n2026-01-02 03:04:05 CET b\n2026-01-02 03:04:05 PM -0100: c\nFri Jan  2 03:04:05 2020 d\n",
+		"2026-01-02T03:04:05Z\n2026-01-02T02:04:05Z\n" + `2026-01-02T16:04:05Z {"time":"2026-01-02 03:04:05 PM -0100","message":"c"}` + "\n2020-01-02T02:04:05Z"},
+	{"words that do not", Flags{}, "2026-01-02 03:04:05 GET /\n2026-01-02 03:04:05 -10 degrees\n2026-01-02 03:04:05 2020 rows\n2026-01-02T03:04:05+01:00 INFO x\n",
+		`"message":"GET /"` + "\n" + `"message":"-10 degrees"` + "\n" + `"message":"2020 rows"` + "\n" + `"message":"INFO x"`},
+	{"a log in a zone that is not given", Flags{}, "2026-01-02 03:04:05 CET a\n", "fail in:1: field \"time\": \"2026-01-02 03:04:05 CET\" names the zone CET"},
+	{"a level is no host", Flags{}, "2026-01-02T03:04:05Z INFO server: up\n", `"message":"INFO server: up"`},
+	{"nor is any word after a time that syslog does not write", Flags{}, "2026/01/02 03:04:05 reading config: done\n", `"message":"reading config: done"`},
+	{"a table without a header is no log", Flags{}, "1/13/2026 3:04:05 PM,a b,1\n1/13/2026 3:04:06 PM,c d,2\n", "no row looks like a header"},
+	{"nor is one with a title", Flags{}, "Trades\ntime|n\n1/13/2026 3:04:05 PM | 1\n", `2026-01-13T15:04:05Z {"time":"1/13/2026 3:04:05 PM","n":1}`},
+	{"a log of another layout", Flags{}, "INFO 2026-01-02 03:04:05 up\nINFO 2026-01-02 03:04:06 down\n", "if this is a log, give the fields of its lines with --regex"},
 	{"RFC 5424", Flags{}, "<34>1 2026-01-02T03:04:05Z h app - ID7 [a b=\"]\"][c] \ufeffhello\n<34>1 2026-01-02T03:04:05Z h\n", `"host":"h","program":"app","pid":null,"message":"hello"}` + "\nskip in:2: an RFC 5424 line needs"},
 	{"counted frames", Flags{}, "43 <34>1 2026-01-02T03:04:05Z h a 1 - - x\ny z!38 <34>1 2026-01-02T03:04:06Z h a 1 - - w", "\"message\":\"x\\ny z!\"\n\"message\":\"w\""},
 	{"web log", Flags{}, `::1 - al [02/Jan/2026:03:04:05 -0100] "GET /a b HTTP/1.1" 404 - "-" "x \"y\"" 0.1` + "\n" + `h - - [02/Jan/2026:04:04:05 +0000] "\x16" 400 0` + "\n" + `h - - [02/Jan/2026:04:04:05 +0000] "-" 400 0 "-" "x`,
@@ -256,6 +272,14 @@ func TestALiveRowIsNotHeldByAnOpenQuote(t *testing.T) {
 	o.Live = true
 	got := read(o, io.MultiReader(strings.NewReader("t,a\n1,\"x\n2,y\n"), iotest.ErrReader(io.ErrNoProgress)))
 	if !strings.Contains(got, "skip in:2") || !strings.Contains(got, `"a":"y"`) {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestALiveLogsFirstLineWaitsForNoSecond(t *testing.T) {
+	o := options(t, Flags{})
+	o.Live = true
+	if got := read(o, io.MultiReader(strings.NewReader("2026-01-02 03:04:05 up\n"), iotest.ErrReader(io.ErrNoProgress))); !strings.Contains(got, `"message":"up"`) {
 		t.Errorf("got\n%s", got)
 	}
 }

@@ -38,10 +38,8 @@ func (r *records) splitLogfmt(line string) (*layout, error) {
 
 func logfmtValue(text string) (value, rest string, err error) {
 	if !strings.HasPrefix(text, `"`) {
-		if end := strings.IndexAny(text, " \t"); end >= 0 {
-			return text[:end], text[end:], nil
-		}
-		return text, "", nil
+		end := wordSize(text)
+		return text[:end], text[end:], nil
 	}
 	value, rest, ok := cutQuoted(text)
 	if !ok {

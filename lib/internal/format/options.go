@@ -26,12 +26,13 @@ const (
 	Logfmt    = "logfmt"
 	Syslog    = "syslog"
 	Combined  = "combined"
+	Log       = "log"
 	Stream    = "cep"
 	regex     = "regex"
 )
 
 // Formats lists what Flags.From may be.
-var Formats = []string{CSV, TSV, JSONLines, JSONArray, Logfmt, Syslog, Combined, Stream}
+var Formats = []string{CSV, TSV, JSONLines, JSONArray, Logfmt, Syslog, Combined, Log, Stream}
 
 // Flags are the user's words on how to read, each named as its flag. All may be empty.
 // Checkpoints hold a digest of their JSON, so a new one must be omitzero, and none may be renamed.

@@ -71,6 +71,8 @@ func (r *records) parse(format, record string, e *event.Event) (l *layout, err e
 		l, err = r.splitSyslog(record)
 	case Combined:
 		l, err = r.splitCombined(record)
+	case Log:
+		l, err = r.splitLog(record)
 	case regex:
 		l, err = r.splitByPattern(record)
 	}

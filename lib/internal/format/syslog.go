@@ -18,8 +18,10 @@ func (r *records) splitSyslog(line string) (*layout, error) {
 			return nil, errors.New("an RFC 5424 line needs a time, host, program, pid, message id and structured data")
 		}
 	} else {
-		when, rest := cutSyslogTime(rest)
-		if when == "" && !prioritised {
+		when, rest := cutTime(rest)
+		if when != "" {
+			rest = trim(rest)
+		} else if !prioritised {
 			return nil, errNotSyslog
 		}
 		host, message, _ := strings.Cut(rest, " ")
@@ -39,23 +41,6 @@ func cutPriority(line string) (rest string, found bool) {
 		}
 	}
 	return line, false
-}
-
-// cutSyslogTime takes "Jan  2 03:04:05" or an ISO time from the start of text.
-func cutSyslogTime(text string) (when, rest string) {
-	colon := strings.IndexByte(text, ':')
-	if colon < 0 || colon > len("Jan  2 2006 15") {
-		return "", text
-	}
-	end := strings.IndexByte(text[colon:], ' ')
-	if end < 0 {
-		end = len(text) - colon
-	}
-	when = strings.TrimSuffix(text[:colon+end], ":")
-	if _, ok := parseDate(when); !ok {
-		return "", text
-	}
-	return when, trim(text[colon+end:])
 }
 
 // cutTag takes "program[pid]: " from the start of a message.
