@@ -105,6 +105,9 @@ func missingCommand(root *cli.Command, operands []string) error {
 	if len(operands) == 0 {
 		return Usage("no command; %s", advice)
 	}
+	if _, err := os.Stat(operands[0]); err == nil {
+		return Usage("%s is a file, and a command must come before it; %s", operands[0], advice)
+	}
 	return Usage("unknown command %q; %s", operands[0], advice)
 }
 

@@ -42,6 +42,7 @@ func TestArguments(t *testing.T) {
 		"read --idle 1.5d30m":                    `[] [] 0 false 36h30m0s 1073741824`,
 		"":                                       "2 no command; give one of read, or see tool --help",
 		"reed --sort":                            `2 unknown command "reed"; give one of read, or see tool --help`,
+		"command_test.go":                        "2 command_test.go is a file, and a command must come before it; give one of read, or see tool --help",
 		"read --srot":                            "2 unknown flag --srot; see tool read --help",
 		"read --sorted":                          "2 unknown flag --sorted; try --sort, or see tool read --help",
 		"read a -n":                              "2 -n needs a value; see tool read --help",

@@ -57,7 +57,9 @@ func collect(c *cli.Context) (sources []rule.Source, err error) {
 		}
 		for _, path := range paths {
 			text, err := read(path)
-			if err != nil {
+			if err != nil && strings.Contains(path, "(") {
+				return nil, fmt.Errorf("%w; -q takes a file, and -e the text of a rule", err)
+			} else if err != nil {
 				return nil, err
 			}
 			sources = append(sources, rule.Source{Name: path, Text: text})

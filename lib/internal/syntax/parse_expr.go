@@ -170,6 +170,9 @@ func (p *parser) primary() Expr {
 	for p.accept(".") {
 		path = append(path, p.name("a field's name"))
 	}
+	if !path[len(path)-1].Quoted {
+		p.afterName = len(p.tokens)
+	}
 	return &Field{next.Position, path}
 }
 

@@ -29,6 +29,7 @@ type parser struct {
 	nesting   int
 	operators int
 	blame     error // if set, what any failure is put down to
+	afterName int   // the length of tokens after the last field name that had no quotes
 }
 
 // failure carries the first error up through the descent.
@@ -66,6 +67,10 @@ func (p *parser) expected(what string) {
 		found = "the text " + found
 	case tokenQuoted:
 		found = "the quoted name " + found
+	case tokenWord:
+		if len(p.tokens) == p.afterName && !p.startsClause(0) && !p.peek(1).among("AS", "(") {
+			found += "; a name with a space in it needs double quotes"
+		}
 	}
 	p.fail(next.Position, "expected %s, found %s", what, found)
 }

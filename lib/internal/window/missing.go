@@ -24,8 +24,9 @@ func checkHeader(fields []*rule.Field, header []string) error {
 func advise(f *rule.Field, names []string) (advice string) {
 	nearest, near := rule.Nearest(f.String(), names)
 	for _, name := range names {
-		if !near && strings.HasSuffix(strings.ToLower(name), strings.ToLower(f.Path.Suffix())) {
-			nearest, near = name, true // the same name, further in
+		lower := strings.ToLower(name)
+		if !near && (strings.HasSuffix(lower, strings.ToLower(f.Path.Suffix())) || strings.HasPrefix(lower, strings.ToLower(f.String())+" ")) {
+			nearest, near = name, true // the same name further in, or with more words, such as a unit
 		}
 	}
 	if !near && f.Hint != "" {
