@@ -6,7 +6,7 @@ VERSION ?= $(or $(shell git describe --tags 2>/dev/null),devel)
 COMMIT ?= $(shell git rev-parse --short=12 HEAD 2>/dev/null)
 # With PGO=off the tools compile sooner, and take a few percent more CPU.
 PGO ?= scripts/cep.pgo
-STAMP = github.com/cep/cep/lib/internal/command
+STAMP = github.com/cep/cep/lib/internal/cli/command
 export CGO_ENABLED = 0
 BUILD = $(GO) build -buildvcs=false -trimpath -pgo=$(PGO) -ldflags '-s -w -X $(STAMP).version=$(VERSION) -X $(STAMP).revision=$(COMMIT)'
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64

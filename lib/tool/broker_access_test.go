@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nkeys"
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"github.com/cep/cep/lib/internal/brokertest"
+	"github.com/cep/cep/lib/internal/testkit/brokertest"
 )
 
 // secret starts every password, and fails the test of any tool that prints it.

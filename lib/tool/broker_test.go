@@ -17,7 +17,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/cep/cep/lib/internal/brokertest"
+	"github.com/cep/cep/lib/internal/testkit/brokertest"
 )
 
 func TestBrokers(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"math"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/frame"
 	"github.com/cep/cep/lib/internal/pack"
+	"github.com/cep/cep/lib/internal/stream/frame"
 )
 
 // A decoded batch is bounded: it stays in the processor's nearest cache, and a

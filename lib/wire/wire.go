@@ -6,7 +6,7 @@ package wire
 import (
 	"errors"
 
-	"github.com/cep/cep/lib/internal/frame"
+	"github.com/cep/cep/lib/internal/stream/frame"
 )
 
 // Version is the stream format that this package writes, and the latest that it reads.

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/frame"
+	"github.com/cep/cep/lib/internal/stream/frame"
 	"github.com/cep/cep/lib/wire"
 )
 

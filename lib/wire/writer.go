@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/frame"
 	"github.com/cep/cep/lib/internal/pack"
+	"github.com/cep/cep/lib/internal/stream/frame"
 )
 
 // batchBytes is where a frame is cut: large enough to spread the cost of a

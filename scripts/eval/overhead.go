@@ -15,7 +15,7 @@ var benchmarkLine = regexp.MustCompile(`(?m)^Benchmark(\S+?)(?:-\d+)?\s+\d+\s+([
 
 // overhead runs the schedulers' Go benchmarks, and takes the median of three.
 func overhead() error {
-	out, _, err := shell("go test ./lib/internal/schedule -run '^$' -bench . -benchtime 300ms -count 3")
+	out, _, err := shell("go test ./lib/internal/policy/schedule -run '^$' -bench . -benchtime 300ms -count 3")
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/render"
+	"github.com/cep/cep/lib/internal/stream/render"
 )
 
 // appendCell appends a value so that neither a spreadsheet nor a terminal

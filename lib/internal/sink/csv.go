@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/render"
+	"github.com/cep/cep/lib/internal/stream/render"
 )
 
 // csv is the format of RFC 4180, with a header and plain newlines. NULL is an

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/render"
+	"github.com/cep/cep/lib/internal/stream/render"
 )
 
 // JSON spells events as JSON objects.

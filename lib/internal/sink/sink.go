@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/link"
-	"github.com/cep/cep/lib/internal/render"
+	"github.com/cep/cep/lib/internal/stream/render"
+	"github.com/cep/cep/lib/internal/system/link"
 	"github.com/cep/cep/lib/wire"
 )
 

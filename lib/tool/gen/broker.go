@@ -6,11 +6,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/internal/broker"
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/connector"
-	"github.com/cep/cep/lib/internal/format"
-	"github.com/cep/cep/lib/internal/source"
+	"github.com/cep/cep/lib/internal/brokers/broker"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/cli/connector"
+	"github.com/cep/cep/lib/internal/input/decode"
+	"github.com/cep/cep/lib/internal/input/source"
 )
 
 func brokerFlags() []cli.Flag {
@@ -35,7 +35,7 @@ func checkBrokerFlags(c *cli.Context, inputs []string) error {
 }
 
 // openBroker returns an input for each partition at an address.
-func openBroker(c *cli.Context, address string, text *format.Options) ([]source.Origin, error) {
+func openBroker(c *cli.Context, address string, text *decode.Options) ([]source.Origin, error) {
 	o := source.LogOptions{Follow: c.Bool("follow"), OwnTime: c.Bool("message-time"), AtEnd: c.String("start") == "end"}
 	if start := c.String("start"); start != "start" && !o.AtEnd {
 		var err error

@@ -10,14 +10,14 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/internal/broker"
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/connector"
-	"github.com/cep/cep/lib/internal/files"
-	"github.com/cep/cep/lib/internal/format"
-	"github.com/cep/cep/lib/internal/link"
+	"github.com/cep/cep/lib/internal/brokers/broker"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/cli/connector"
+	"github.com/cep/cep/lib/internal/cli/files"
+	"github.com/cep/cep/lib/internal/input/decode"
+	"github.com/cep/cep/lib/internal/input/source"
 	"github.com/cep/cep/lib/internal/sink"
-	"github.com/cep/cep/lib/internal/source"
+	"github.com/cep/cep/lib/internal/system/link"
 	"github.com/cep/cep/lib/wire"
 )
 
@@ -65,7 +65,7 @@ func checkOutput(c *cli.Context, inputs []string) error {
 }
 
 // generate writes the events of some inputs. text says how they were read.
-func generate(c *cli.Context, origins []source.Origin, o source.Options, text *format.Options) error {
+func generate(c *cli.Context, origins []source.Origin, o source.Options, text *decode.Options) error {
 	links, err := command.Link(c)
 	if err != nil {
 		return err

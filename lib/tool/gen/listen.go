@@ -8,14 +8,14 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/format"
-	"github.com/cep/cep/lib/internal/link"
-	"github.com/cep/cep/lib/internal/source"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/input/decode"
+	"github.com/cep/cep/lib/internal/input/source"
+	"github.com/cep/cep/lib/internal/system/link"
 )
 
 // listen opens the addresses of --listen. It returns the inputs for UDP, and lets TCP's senders join the run.
-func listen(c *cli.Context, text *format.Options, o *source.Options) (datagrams []source.Origin, err error) {
+func listen(c *cli.Context, text *decode.Options, o *source.Options) (datagrams []source.Origin, err error) {
 	if !c.IsSet("listen") {
 		return nil, nil
 	}
@@ -37,7 +37,7 @@ func listen(c *cli.Context, text *format.Options, o *source.Options) (datagrams 
 			go source.Accept(command.Interrupted(), listener, text, joiners)
 		}
 		// With TLS, datagrams would be a way round it, so they must be asked for.
-		if onlyUDP || text.From == format.Syslog && !link.IsTCP(address) && links.CertFile == "" {
+		if onlyUDP || text.From == decode.Syslog && !link.IsTCP(address) && links.CertFile == "" {
 			conn, err := listenUDP(bare, links.Insecure)
 			if err != nil {
 				return nil, err

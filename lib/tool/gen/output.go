@@ -6,16 +6,16 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/broker"
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/connector"
-	"github.com/cep/cep/lib/internal/format"
+	"github.com/cep/cep/lib/internal/brokers/broker"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/cli/connector"
+	"github.com/cep/cep/lib/internal/input/decode"
 	"github.com/cep/cep/lib/internal/sink"
 )
 
 const timeField = "_time"
 
-func openOutput(c *cli.Context, text *format.Options, o sink.Options) (sink.Sink, error) {
+func openOutput(c *cli.Context, text *decode.Options, o sink.Options) (sink.Sink, error) {
 	dest := c.String("output")
 	if broker.Is(dest) && !c.IsSet("to") {
 		o.Format = "jsonl"
@@ -34,7 +34,7 @@ func openOutput(c *cli.Context, text *format.Options, o sink.Options) (sink.Sink
 // timed puts the time first in events that have no field for it, since text has no other place.
 type timed struct {
 	sink.Sink
-	text   *format.Options
+	text   *decode.Options
 	shapes map[*event.Shape]*event.Shape
 	events []event.Event
 	values []event.Value

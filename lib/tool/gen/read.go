@@ -9,10 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/internal/broker"
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/format"
-	"github.com/cep/cep/lib/internal/source"
+	"github.com/cep/cep/lib/internal/brokers/broker"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/input/decode"
+	"github.com/cep/cep/lib/internal/input/source"
 )
 
 func readCommand() *cli.Command {
@@ -36,7 +36,7 @@ Pipelines:
 
 func formatFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "from", Usage: "insist on `FORMAT`: " + strings.Join(format.Formats, ", ")},
+		&cli.StringFlag{Name: "from", Usage: "insist on `FORMAT`: " + strings.Join(decode.Formats, ", ")},
 		&cli.StringFlag{Name: "regex", Usage: "read lines by `PATTERN`, whose named groups (?P<name>…) are the fields"},
 		&cli.StringSliceFlag{Name: "type", Usage: "read a field as `FIELD=KIND`: text, int, float, bool, bytes (base64), time, duration or json"},
 		&cli.StringFlag{Name: "separator", Usage: "a table's cells are parted by `CHAR`, or tab"},
@@ -112,7 +112,7 @@ func read(c *cli.Context) error {
 }
 
 // openInput returns the inputs that one argument stands for.
-func openInput(c *cli.Context, name string, text *format.Options) ([]source.Origin, error) {
+func openInput(c *cli.Context, name string, text *decode.Options) ([]source.Origin, error) {
 	if broker.Is(name) {
 		return openBroker(c, name, text)
 	}
@@ -124,8 +124,8 @@ func openInput(c *cli.Context, name string, text *format.Options) ([]source.Orig
 	return []source.Origin{origin}, err
 }
 
-func textOptions(c *cli.Context) (*format.Options, error) {
-	flags := format.Flags{
+func textOptions(c *cli.Context) (*decode.Options, error) {
+	flags := decode.Flags{
 		From: c.String("from"), Regex: c.String("regex"), Types: c.StringSlice("type"),
 		Separator: c.String("separator"), Decimal: c.String("decimal"), Encoding: c.String("encoding"),
 		Time: c.StringSlice("time"), TimeFormat: c.String("time-format"), Zone: c.String("zone"), Year: c.Int("year"),
@@ -142,7 +142,7 @@ func textOptions(c *cli.Context) (*format.Options, error) {
 	return text, nil
 }
 
-func runOptions(c *cli.Context, text *format.Options) (o source.Options, err error) {
+func runOptions(c *cli.Context, text *decode.Options) (o source.Options, err error) {
 	onError, late, rejects := c.String("on-error"), c.String("late"), c.String("rejects")
 	switch {
 	case onError != "" && onError != "stop" && onError != "skip":

@@ -6,10 +6,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/format"
-	"github.com/cep/cep/lib/internal/scenario"
-	"github.com/cep/cep/lib/internal/source"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/input/decode"
+	"github.com/cep/cep/lib/internal/input/scenario"
+	"github.com/cep/cep/lib/internal/input/source"
 )
 
 func scenarioCommands() (commands []*cli.Command) {
@@ -50,5 +50,5 @@ func runScenario(c *cli.Context, name string) error {
 	if err := checkOutput(c, nil); err != nil {
 		return err
 	}
-	return generate(c, []source.Origin{origin}, source.Options{}, &format.Options{})
+	return generate(c, []source.Origin{origin}, source.Options{}, &decode.Options{})
 }

@@ -11,13 +11,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/connector"
-	"github.com/cep/cep/lib/internal/files"
-	"github.com/cep/cep/lib/internal/link"
-	"github.com/cep/cep/lib/internal/node"
-	"github.com/cep/cep/lib/internal/protocol"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/cli/connector"
+	"github.com/cep/cep/lib/internal/cli/files"
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/runtime/node"
 	"github.com/cep/cep/lib/internal/sink"
+	"github.com/cep/cep/lib/internal/system/link"
 )
 
 // Main runs cep-merge on the process's arguments, and exits.

@@ -8,10 +8,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/frame"
+	"github.com/cep/cep/lib/internal/cli/command"
 	"github.com/cep/cep/lib/internal/pack"
-	"github.com/cep/cep/lib/internal/render"
+	"github.com/cep/cep/lib/internal/stream/frame"
+	"github.com/cep/cep/lib/internal/stream/render"
 )
 
 func dumpCommand() *cli.Command {

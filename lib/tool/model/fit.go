@@ -7,10 +7,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/internal/latency"
-	"github.com/cep/cep/lib/internal/link"
-	"github.com/cep/cep/lib/internal/report"
-	"github.com/cep/cep/lib/internal/study"
+	"github.com/cep/cep/lib/internal/model/report"
+	"github.com/cep/cep/lib/internal/model/study"
+	"github.com/cep/cep/lib/internal/policy/latency"
+	"github.com/cep/cep/lib/internal/system/link"
 )
 
 func fitCommand() *cli.Command {

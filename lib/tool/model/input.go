@@ -12,14 +12,14 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/frame"
-	"github.com/cep/cep/lib/internal/node"
-	"github.com/cep/cep/lib/internal/render"
-	"github.com/cep/cep/lib/internal/rulebook"
-	"github.com/cep/cep/lib/internal/sim"
-	"github.com/cep/cep/lib/internal/trace"
-	"github.com/cep/cep/lib/internal/window"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/cli/rulebook"
+	"github.com/cep/cep/lib/internal/engine/trace"
+	"github.com/cep/cep/lib/internal/engine/window"
+	"github.com/cep/cep/lib/internal/model/sim"
+	"github.com/cep/cep/lib/internal/runtime/node"
+	"github.com/cep/cep/lib/internal/stream/frame"
+	"github.com/cep/cep/lib/internal/stream/render"
 	"github.com/cep/cep/lib/wire"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/link"
-	"github.com/cep/cep/lib/internal/report"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/model/report"
+	"github.com/cep/cep/lib/internal/system/link"
 )
 
 // Main runs cep-model on the process's arguments, and exits.

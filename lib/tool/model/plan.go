@@ -6,12 +6,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/protocol"
-	"github.com/cep/cep/lib/internal/report"
-	"github.com/cep/cep/lib/internal/schedule"
-	"github.com/cep/cep/lib/internal/sim"
-	"github.com/cep/cep/lib/internal/study"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/model/report"
+	"github.com/cep/cep/lib/internal/model/sim"
+	"github.com/cep/cep/lib/internal/model/study"
+	"github.com/cep/cep/lib/internal/policy/schedule"
 )
 
 func planCommand() *cli.Command {

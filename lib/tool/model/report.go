@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/report"
-	"github.com/cep/cep/lib/internal/schedule"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/model/report"
+	"github.com/cep/cep/lib/internal/policy/schedule"
 )
 
 func reportCommand() *cli.Command {

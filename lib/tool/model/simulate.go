@@ -11,11 +11,11 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/link"
-	"github.com/cep/cep/lib/internal/report"
-	"github.com/cep/cep/lib/internal/schedule"
-	"github.com/cep/cep/lib/internal/sim"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/model/report"
+	"github.com/cep/cep/lib/internal/model/sim"
+	"github.com/cep/cep/lib/internal/policy/schedule"
+	"github.com/cep/cep/lib/internal/system/link"
 )
 
 func simulateCommand() *cli.Command {

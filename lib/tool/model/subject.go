@@ -9,14 +9,14 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/files"
-	"github.com/cep/cep/lib/internal/protocol"
-	"github.com/cep/cep/lib/internal/rulebook"
-	"github.com/cep/cep/lib/internal/sim"
-	"github.com/cep/cep/lib/internal/study"
-	"github.com/cep/cep/lib/internal/trace"
-	"github.com/cep/cep/lib/internal/tuning"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/cli/files"
+	"github.com/cep/cep/lib/internal/cli/rulebook"
+	"github.com/cep/cep/lib/internal/cli/tuning"
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/engine/trace"
+	"github.com/cep/cep/lib/internal/model/sim"
+	"github.com/cep/cep/lib/internal/model/study"
 )
 
 const (

@@ -10,11 +10,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/files"
-	"github.com/cep/cep/lib/internal/link"
-	"github.com/cep/cep/lib/internal/node"
-	"github.com/cep/cep/lib/internal/rulebook"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/cli/files"
+	"github.com/cep/cep/lib/internal/cli/rulebook"
+	"github.com/cep/cep/lib/internal/runtime/node"
+	"github.com/cep/cep/lib/internal/system/link"
 )
 
 // Main runs cep-op on the process's arguments, and exits.

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/link"
-	"github.com/cep/cep/lib/internal/node"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/runtime/node"
+	"github.com/cep/cep/lib/internal/system/link"
 )
 
 // maxServed bounds the lanes that a listening operator serves at once. It

@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/node"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/runtime/node"
 )
 
 func figures(s node.SplitStatus, bound time.Duration) []command.Figure {

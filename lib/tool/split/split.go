@@ -11,14 +11,14 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/frame"
-	"github.com/cep/cep/lib/internal/link"
-	"github.com/cep/cep/lib/internal/node"
-	"github.com/cep/cep/lib/internal/rulebook"
-	"github.com/cep/cep/lib/internal/schedule"
-	"github.com/cep/cep/lib/internal/tuning"
-	"github.com/cep/cep/lib/internal/window"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/cli/rulebook"
+	"github.com/cep/cep/lib/internal/cli/tuning"
+	"github.com/cep/cep/lib/internal/engine/window"
+	"github.com/cep/cep/lib/internal/policy/schedule"
+	"github.com/cep/cep/lib/internal/runtime/node"
+	"github.com/cep/cep/lib/internal/stream/frame"
+	"github.com/cep/cep/lib/internal/system/link"
 )
 
 // Main runs cep-split on the process's arguments, and exits.

@@ -10,12 +10,12 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/cep/cep/lib/internal/command"
-	"github.com/cep/cep/lib/internal/files"
-	"github.com/cep/cep/lib/internal/link"
-	"github.com/cep/cep/lib/internal/node"
-	"github.com/cep/cep/lib/internal/protocol"
-	"github.com/cep/cep/lib/internal/rulebook"
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/cli/files"
+	"github.com/cep/cep/lib/internal/cli/rulebook"
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/runtime/node"
+	"github.com/cep/cep/lib/internal/system/link"
 )
 
 // wiring is the outputs that the tool has opened, other than lanes, which the splitter closes.

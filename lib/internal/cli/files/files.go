@@ -1,0 +1,61 @@
+// Package files keeps a tool from writing over a file that it needs.
+package files
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/system/link"
+)
+
+// Inputs returns the files on the command line, or else standard input.
+func Inputs(c *cli.Context) []string {
+	if c.NArg() == 0 {
+		return []string{"-"}
+	}
+	return c.Args().Slice()
+}
+
+// Check refuses a call that reads standard input twice, or in which one of
+// these flags names an input, or a file that another of them names.
+func Check(c *cli.Context, inputs []string, flags ...string) error {
+	if first := slices.Index(inputs, "-"); first >= 0 && slices.Contains(inputs[first+1:], "-") {
+		return command.Usage("standard input can be read only once")
+	}
+	taken := slices.Clone(inputs)
+	for _, flag := range flags {
+		paths := c.StringSlice(flag)
+		if paths == nil && c.IsSet(flag) {
+			paths = []string{c.String(flag)}
+		}
+		for _, path := range paths {
+			if path == "" || path == "-" || path == "/dev/stderr" || link.IsTCP(path) {
+				continue
+			}
+			if slices.ContainsFunc(taken, func(other string) bool { return same(path, other) }) {
+				return command.Usage("--%s %s would write over a file that this run reads or writes; give another", flag, path)
+			}
+			taken = append(taken, path)
+		}
+	}
+	return nil
+}
+
+func same(path, other string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		// It is yet to be made, and may be named in two ways.
+		folder, _ := os.Stat(filepath.Dir(path))
+		otherFolder, _ := os.Stat(filepath.Dir(other))
+		return path == other || filepath.Base(path) == filepath.Base(other) && os.SameFile(folder, otherFolder)
+	}
+	otherInfo, _ := os.Stat(other) // a file that is not there is not the same
+	if other == "-" {
+		otherInfo, _ = os.Stdin.Stat()
+	}
+	return info.Mode().IsRegular() && os.SameFile(info, otherInfo)
+}

@@ -1,0 +1,100 @@
+// Package rulebook reads the rules that a command line names, and holds the
+// flags that cep-split shares with cep-op.
+package rulebook
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/cli/files"
+	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+)
+
+// Flags defines what Load reads.
+func Flags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "rules", Aliases: []string{"q"}, TakesFile: true, KeepSpace: true, Usage: "read rules from `FILE`, or from a folder's *.cep files; may be repeated"},
+		&cli.StringSliceFlag{Name: "rule", Aliases: []string{"e"}, KeepSpace: true, Usage: "take `TEXT` as rules, after those of -q; may be repeated"},
+	}
+}
+
+// Given reports whether the command line has rules.
+func Given(c *cli.Context) bool { return c.IsSet("rules") || c.IsSet("rule") }
+
+// Inputs returns the files that a tool with rules reads.
+func Inputs(c *cli.Context) []string { return append(files.Inputs(c), c.StringSlice("rules")...) }
+
+// Load reads and checks the rules. Whatever is wrong with them is a wrong call, and what is doubtful a warning.
+func Load(c *cli.Context) (*rule.Set, error) {
+	sources, err := collect(c)
+	if err != nil {
+		return nil, command.Usage("%w", err)
+	}
+	rules, err := rule.Compile(sources)
+	if err != nil {
+		return nil, command.Usage("%w", err)
+	}
+	for _, warning := range rules.Warnings {
+		command.Warn("%s", warning)
+	}
+	return rules, nil
+}
+
+func collect(c *cli.Context) (sources []rule.Source, err error) {
+	for _, name := range c.StringSlice("rules") {
+		paths, err := expand(name)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range paths {
+			text, err := read(path)
+			if err != nil && strings.Contains(path, "(") {
+				return nil, fmt.Errorf("%w; -q takes a file, and -e the text of a rule", err)
+			} else if err != nil {
+				return nil, err
+			}
+			sources = append(sources, rule.Source{Name: path, Text: text})
+		}
+	}
+	for _, text := range c.StringSlice("rule") {
+		sources = append(sources, rule.Source{Name: "-e", Text: text})
+	}
+	return sources, nil
+}
+
+// expand returns a folder's rule files in the order of their names, or else the one name.
+func expand(name string) (paths []string, err error) {
+	if info, err := os.Stat(name); err != nil || !info.IsDir() {
+		return []string{name}, nil
+	}
+	entries, err := os.ReadDir(name)
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), ".cep") && !strings.HasPrefix(entry.Name(), ".") {
+			paths = append(paths, filepath.Join(name, entry.Name()))
+		}
+	}
+	if err == nil && paths == nil {
+		err = fmt.Errorf("%s: the folder has no *.cep file", name)
+	}
+	return paths, err
+}
+
+// read takes UTF-16 too, which some editors save. Of a file that is too long, it reads enough to show that.
+func read(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), syntax.MaxFileBytes+1))
+	return string(text), err
+}

@@ -1,0 +1,238 @@
+// Package merger puts the results of all instances in order, once each, and
+// turns them into matches. It has no clock or I/O: frames go in, and events come out.
+package merger
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/match"
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/engine/recognize"
+	"github.com/cep/cep/lib/internal/engine/sequence"
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/stream/frame"
+)
+
+// Config sets up a Merger.
+type Config struct {
+	Rules  *rule.Set
+	Zone   *time.Location
+	Lanes  int
+	Memory int64                   // bounds what waits for its turn, in bytes; 0 for no bound
+	Write  func(event.Batch) error // may keep only shapes and single values
+}
+
+// Merger is the state machine.
+type Merger struct {
+	config    Config
+	inputs    []input
+	selectors []match.Selector
+	pending   pending
+
+	through  event.Point // every match up to here is written
+	taken    match.Key   // the last result that a selector was given
+	unclosed bool        // that selector still awaits its Flush
+	ending   protocol.Ending
+
+	counts   protocol.Counts
+	earlier  protocol.Counts    // of the runs that this one resumes
+	restart  protocol.Restart   // the latest that is good at through
+	restarts []protocol.Restart // those that are not yet
+	output
+}
+
+type input struct {
+	through event.Point
+	last    string // the name of its last frame, once that has come
+}
+
+// New returns a merger that has read each input's header.
+func New(c Config) *Merger {
+	m := &Merger{config: c, through: match.AtStart, output: newOutput(c)}
+	m.taken.At = match.AtStart
+	for range c.Lanes {
+		m.inputs = append(m.inputs, input{through: match.AtStart})
+	}
+	for i, plan := range c.Rules.Plans {
+		report := func(opener, ordinal uint64, values []event.Value) {
+			m.add(&match.Key{At: m.taken.At, Rule: i, Opener: opener, Ordinal: ordinal}, m.timeAt(m.taken.At), values)
+		}
+		if plan.Sequence != nil {
+			m.selectors = append(m.selectors, sequence.NewSelector(plan, report))
+		} else {
+			m.selectors = append(m.selectors, recognize.NewSelector(plan, c.Zone, report))
+		}
+	}
+	return m
+}
+
+// Wants returns the lane to read next, or -1 when all have ended. It is the
+// one that is farthest behind, so the others wait in their pipes, not in memory.
+func (m *Merger) Wants() int {
+	lane := -1
+	for i, in := range m.inputs {
+		if in.last == "" && (lane < 0 || in.through.Before(m.inputs[lane].through)) {
+			lane = i
+		}
+	}
+	return lane
+}
+
+// Stopped reports whether the run was interrupted, so that its input has not ended.
+func (m *Merger) Stopped() bool {
+	return slices.ContainsFunc(m.inputs, func(in input) bool { return in.last == frame.Stopped })
+}
+
+// Complete reports whether the source called its input complete.
+func (m *Merger) Complete() bool { return m.ending.Complete }
+
+// Through returns the point up to which every match is written.
+func (m *Merger) Through() event.Point { return m.through }
+
+// Held returns the bytes of results that wait for their turn, and the longest that any have waited.
+func (m *Merger) Held() (int64, time.Duration) { return m.pending.bytes, m.pending.longest }
+
+// Counts returns what the whole pipeline has counted.
+func (m *Merger) Counts() (counts protocol.Counts) {
+	counts.Add(m.earlier)
+	counts.Add(m.counts)
+	for _, s := range m.selectors {
+		if own := s.Counts(); own != (expr.Counts{}) {
+			counts.Add(own.Map())
+		}
+	}
+	return counts
+}
+
+// Handle takes a lane's next frame, and writes the matches that it releases.
+// A frame that makes no sense gives a BadFrame.
+func (m *Merger) Handle(lane int, f frame.Frame, now time.Duration) error {
+	m.pending.now = now
+	if err := m.read(&m.inputs[lane], f); err != nil {
+		return BadFrame{err}
+	}
+	through := slices.MinFunc(m.inputs, func(a, b input) int { return a.through.Compare(b.through) }).through
+	if m.through.Before(through) {
+		if err := m.release(through); err != nil {
+			// The matches before a failure are good, and the same on every run.
+			return cmp.Or(m.write(nil), err)
+		}
+	}
+	return m.checkMemory()
+}
+
+// BadFrame is an error in the frame that was read last.
+type BadFrame struct{ error }
+
+func (m *Merger) read(in *input, f frame.Frame) error {
+	switch f.Name {
+	case protocol.ResultsFrame:
+		return m.pending.add(f.Body)
+	case protocol.ProgressFrame:
+		var p protocol.Progress
+		err := f.Decode(&p)
+		// What the end of input decides waits for the last frame, which has its time.
+		if in.through.Before(p.Through) && p.Through.Before(match.AtEnd) {
+			in.through = p.Through
+		}
+		m.counts.Add(p.Counts)
+		return err
+	case protocol.RestartFrame:
+		var r protocol.Restart
+		err := f.Decode(&r)
+		if len(m.restarts) == maxRestarts {
+			m.restarts = m.restarts[:maxRestarts-1]
+		}
+		m.restarts = append(m.restarts, r)
+		return err
+	case frame.End, frame.Stopped:
+		m.ending = protocol.Ending{}
+		err := f.Decode(&m.ending)
+		if in.last = f.Name; f.Name == frame.End {
+			in.through = match.AtEnd
+		}
+		m.counts.Add(m.ending.Counts)
+		return err
+	}
+	return f.Unknown()
+}
+
+// maxRestarts bounds those that wait. Losing one only makes a resume reread more.
+const maxRestarts = 64
+
+func (m *Merger) timeAt(at event.Point) int64 {
+	if at == match.AtEnd {
+		return m.ending.LastTime
+	}
+	return at.Time
+}
+
+// release writes the matches that are decided up to a point.
+func (m *Merger) release(through event.Point) error {
+	for r := m.pending.first(); r != nil && !through.Before(r.At); r = m.pending.first() {
+		// A replay repeats results, and a resumed run those before its checkpoint.
+		if m.through.Before(r.At) && m.taken.Before(&r.Key) {
+			if err := m.take(r); err != nil {
+				return err
+			}
+		}
+		if err := m.pending.next(); err != nil {
+			return fmt.Errorf("bad results frame: %w", err)
+		}
+	}
+	if err := m.closePoint(); err != nil {
+		return err
+	}
+	m.through = through
+	for _, s := range m.selectors {
+		s.Advance(m.timeAt(through))
+	}
+	for len(m.restarts) > 0 && !through.Before(m.restarts[0].At) {
+		m.restart, m.restarts = m.restarts[0], m.restarts[1:]
+		m.restart.Counts.Add(m.earlier)
+	}
+	return m.write(&event.Mark{Time: m.timeAt(through)})
+}
+
+func (m *Merger) take(r *match.Result) error {
+	if uint(r.Rule) >= uint(len(m.selectors)) {
+		return fmt.Errorf("a result is for rule %d, of %d", r.Rule, len(m.selectors))
+	}
+	if r.At != m.taken.At || r.Rule != m.taken.Rule {
+		if err := m.closePoint(); err != nil {
+			return err
+		}
+	}
+	m.taken.At, m.taken.Rule, m.taken.Opener, m.taken.Ordinal, m.unclosed = r.At, r.Rule, r.Opener, r.Ordinal, true
+	if err := m.selectors[r.Rule].Take(r, m.timeAt(r.At)); err != nil {
+		return err
+	}
+	return m.err
+}
+
+func (m *Merger) closePoint() error {
+	if !m.unclosed {
+		return nil
+	}
+	m.unclosed = false
+	return m.selectors[m.taken.Rule].Flush()
+}
+
+func (m *Merger) checkMemory() error {
+	total, most, what := m.pending.bytes, m.pending.bytes, "the results that wait for a slower instance"
+	for i, s := range m.selectors {
+		size := s.Memory()
+		if total += size; size > most {
+			most, what = size, "rule "+m.config.Rules.Plans[i].Name+": the matches and keys that it remembers"
+		}
+	}
+	if m.config.Memory > 0 && total > m.config.Memory {
+		return fmt.Errorf("%s have outgrown --memory (%d bytes); raise it", what, m.config.Memory)
+	}
+	return nil
+}

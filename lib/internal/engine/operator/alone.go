@@ -1,0 +1,165 @@
+package operator
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/engine/restart"
+	"github.com/cep/cep/lib/internal/engine/window"
+	"github.com/cep/cep/lib/internal/stream/frame"
+)
+
+// Alone is an operator that finds its own windows. It has them all, and cannot
+// fail by itself, so no window is placed, and no row is encoded or retained.
+type Alone struct {
+	op      *Operator
+	finder  *window.Finder
+	planner *restart.Planner
+
+	at       event.Point // every event up to here has been offered
+	lastTime int64
+	complete bool
+	counts   protocol.Counts // of the matchers
+	widths   []int           // by rule: above every partition's ID
+}
+
+// NewAlone returns an operator at the start of an event stream.
+func NewAlone(c Config, finder *window.Finder) *Alone {
+	c.TwoWay = true
+	a := &Alone{op: New(c), finder: finder, widths: make([]int, len(c.Rules.Plans))}
+	a.at, a.op.feedback, a.planner = a.op.at, a.takeFeedback, restart.NewPlanner(a, finder)
+	return a
+}
+
+// takeFeedback does a splitter's part. The merger has no use for it.
+func (a *Alone) takeFeedback(p *protocol.Progress) {
+	for _, e := range p.Ended {
+		if e.Oldest == noOpener {
+			a.finder.Ended(e.Rule, e.Partition, p.Through.Seq)
+		}
+	}
+	a.counts.Add(p.Counts)
+	p.Samples, p.Ended, p.Counts = p.Samples[:0], p.Ended[:0], nil
+}
+
+// Handle works through a batch.
+func (a *Alone) Handle(b event.Batch) error {
+	if err := a.handleEvents(b.Events); err != nil {
+		return err
+	}
+	if bytes, rule := a.finder.Memory(); bytes > a.op.config.Memory-a.op.memory {
+		return fmt.Errorf("rule %s: its keys and runs have outgrown --memory (%d bytes); raise it, or shorten the windows",
+			a.op.rules[rule].plan.Name, a.op.config.Memory)
+	}
+	if b.Mark == nil {
+		return nil
+	}
+	if a.finder.Advance(b.Mark.Time); a.at.Before(b.Mark.Point()) {
+		a.at = b.Mark.Point()
+	}
+	if err := a.reach(); err != nil {
+		return err
+	}
+	if restart := a.planner.Mark(*b.Mark, a.at); restart != nil {
+		return a.op.Handle(frame.Of(protocol.RestartFrame, restart))
+	}
+	return nil
+}
+
+func (a *Alone) handleEvents(events []event.Event) error {
+	o := a.op
+	o.start()
+	defer o.pause()
+	for i := a.finder.Skip(events); i < len(events); i += 1 + a.finder.Skip(events[i+1:]) {
+		if o.overdue {
+			if err := o.interrupt(); err != nil {
+				return err
+			}
+		}
+		uses, err := a.finder.Offer(&events[i])
+		if err != nil {
+			a.note(events[:i])
+			return err
+		}
+		for j := range uses {
+			u := &uses[j]
+			a.widths[u.Rule] = max(a.widths[u.Rule], int(u.Partition)+1)
+			if err := o.handleRow(u); err != nil {
+				o.env.Err = err // so that no progress calls this event done
+				return err
+			}
+			o.progress.Rows++
+		}
+	}
+	a.note(events)
+	return nil
+}
+
+func (a *Alone) note(offered []event.Event) {
+	if n := len(offered); n > 0 {
+		a.at, a.lastTime = offered[n-1].Point(), offered[n-1].Time
+	}
+}
+
+// reach passes the deadlines up to the latest event or mark.
+func (a *Alone) reach() error {
+	if a.op.at.Before(a.at) {
+		a.op.at = a.at
+		a.op.progress.Notes++
+	}
+	a.op.advance()
+	return a.op.env.Err
+}
+
+// Flush sends the results so far, and the progress. Call it before waiting for more input.
+func (a *Alone) Flush() error {
+	if err := a.reach(); err != nil {
+		return err
+	}
+	return a.op.Flush()
+}
+
+// Finish closes every window, because the input has ended. A Flush must follow.
+func (a *Alone) Finish(complete bool) error {
+	if err := a.reach(); err != nil {
+		return err
+	}
+	a.complete = complete
+	return a.op.Handle(frame.Of(protocol.FinishFrame, protocol.Finish{Complete: complete}))
+}
+
+// Ending returns the body of the last frame.
+func (a *Alone) Ending() protocol.Ending {
+	return protocol.Ending{LastTime: a.lastTime, Complete: a.complete, Counts: a.Counts()}
+}
+
+// Totals returns the figures so far.
+func (a *Alone) Totals() Totals { return a.op.Totals() }
+
+// Counts implements restart.Run.
+func (a *Alone) Counts() (counts protocol.Counts) {
+	counts.Add(a.finder.Counts())
+	counts.Add(a.counts)
+	return counts
+}
+
+// OldestOpener implements restart.Run.
+func (a *Alone) OldestOpener() uint64 {
+	oldest := uint64(math.MaxUint64)
+	for i, r := range a.op.rules {
+		for partition := range a.widths[i] {
+			oldest = min(oldest, r.oldestOpener(uint32(partition)))
+		}
+	}
+	return oldest
+}
+
+// Partitions implements restart.Run.
+func (a *Alone) Partitions() (count int) {
+	for _, width := range a.widths {
+		count += width
+	}
+	return count
+}

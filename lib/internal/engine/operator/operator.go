@@ -1,0 +1,288 @@
+// Package operator works through a lane: it gives rows to the matchers of
+// their rules, and answers with results and progress. It has no clock or I/O:
+// a stopwatch, the user's functions and the way out are handed in.
+package operator
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/match"
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/engine/window"
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/stream/frame"
+)
+
+// Config sets up an Operator.
+type Config struct {
+	Rules  *rule.Set
+	Zone   *time.Location
+	TwoWay bool  // the splitter wants to hear when endless windows end
+	Memory int64 // bounds the runs, in bytes; 0 for no bound
+
+	Send      func(frames []byte) error // may keep nothing of frames
+	Stopwatch func() time.Duration
+	Call      func(name string, args []event.Value) (event.Value, error)
+
+	// Emulate, if set, waits out a made-up cost before each row, and returns that cost.
+	Emulate func(seq uint64, firstStep bool, openers iter.Seq[uint64]) time.Duration
+}
+
+// Operator is the state machine.
+type Operator struct {
+	config Config
+	env    expr.Env
+	rows   *protocol.RowReader
+	rules  []*ruleState
+	memory int64
+
+	at     event.Point // the lane has given every row up to here
+	replay *replay
+
+	progress protocol.Progress
+	feedback func(*protocol.Progress) // if set, it sees each before it is sent, and may change it
+	reported uint64                   // items, at the last progress
+	output
+	meter
+}
+
+// replay is a matcher that is still catching up with the lane.
+type replay struct {
+	protocol.Replay
+	matchers [1]match.Matcher
+}
+
+// New returns an operator at the start of a lane.
+func New(c Config) *Operator {
+	o := &Operator{
+		config: c,
+		env:    expr.Env{Zone: c.Zone},
+		rows:   protocol.NewRowReader(protocol.LayoutOf(c.Rules)),
+		at:     match.AtStart,
+	}
+	if o.env.Call = o.call; c.Memory == 0 {
+		o.config.Memory = math.MaxInt64
+	}
+	for i, plan := range c.Rules.Plans {
+		r := &ruleState{index: i, plan: plan, endless: c.TwoWay && plan.Endless}
+		r.matchers = append(r.matchers, o.newMatcher(r, match.AtStart))
+		o.rules = append(o.rules, r)
+	}
+	return o
+}
+
+// Handle works through one frame of the lane, other than its first and last.
+func (o *Operator) Handle(f frame.Frame) error {
+	o.start()
+	defer o.pause()
+	if f.Name == protocol.RowsFrame {
+		return o.handleRows(f.Body)
+	}
+	if f.Name == protocol.RestartFrame || f.Name == protocol.StoppingFrame {
+		o.frames = f.AppendTo(o.frames)
+		return nil
+	}
+	if err := o.handleNote(f); err != nil {
+		return err
+	}
+	o.progress.Notes++
+	return o.env.Err
+}
+
+func (o *Operator) handleRows(body string) error {
+	o.rows.Open(body)
+	for o.rows.Next() {
+		if o.overdue && !o.rows.Repeat { // progress speaks of whole events
+			if err := o.interrupt(); err != nil {
+				return err
+			}
+		}
+		if err := o.handleRow(&o.rows.Use); err != nil {
+			return err
+		}
+		o.progress.Rows++
+	}
+	return o.rows.Err()
+}
+
+// interrupt is Flush in the middle of a stretch of work.
+func (o *Operator) interrupt() error {
+	o.pause()
+	defer o.start()
+	return o.Flush()
+}
+
+// partitionBytes is what a matcher may spend on every partition up to the highest that it has seen.
+const partitionBytes = 16
+
+func (o *Operator) handleRow(u *window.Use) error {
+	r := o.rules[u.Rule]
+	switch at := u.Row.Point(); {
+	case int64(u.Partition)*partitionBytes > o.config.Memory:
+		return fmt.Errorf("rule %s: %d keys at once outgrow --memory (%d bytes); raise it", r.plan.Name, u.Partition, o.config.Memory)
+	case o.replay != nil && o.replay.Rule == u.Rule:
+		return o.replayRow(r, u)
+	case o.replay != nil || at.Before(o.at):
+		return fmt.Errorf("the row of event %d is out of place", at.Seq)
+	default:
+		o.at = at
+	}
+	var memory int64
+	if o.skip--; o.skip < 0 {
+		memory = o.offerTimed(r.matchers, u)
+	} else {
+		memory = offer(r.matchers, u)
+	}
+	o.memory, r.memory = o.memory-r.memory+memory, memory
+	if r.endless || o.env.Err != nil || o.memory > o.config.Memory {
+		return o.afterRow(r, u)
+	}
+	return nil
+}
+
+// offer gives a row to matchers, of which the first gets the window that it opens, and returns their memory.
+func offer(matchers []match.Matcher, u *window.Use) (memory int64) {
+	for i, m := range matchers {
+		memory += m.Offer(u.Partition, &u.Row, u.Opens && i == 0)
+	}
+	return memory
+}
+
+func (o *Operator) replayRow(r *ruleState, u *window.Use) error {
+	counts := o.env.Counts
+	if o.skip--; o.skip < 0 {
+		o.offerTimed(o.replay.matchers[:], u)
+	} else {
+		offer(o.replay.matchers[:], u)
+	}
+	if !o.replay.After.Before(u.Row.Point()) {
+		o.env.Counts = counts // the instance before has counted these
+	}
+	o.account(r)
+	return o.afterRow(r, u)
+}
+
+func (o *Operator) afterRow(r *ruleState, u *window.Use) error {
+	if r.endless {
+		r.noteRow(u)
+	}
+	if o.env.Err != nil || o.memory <= o.config.Memory {
+		return o.env.Err
+	}
+	return o.checkMemory()
+}
+
+func (o *Operator) emulate(matchers []match.Matcher, u *window.Use) time.Duration {
+	return o.config.Emulate(u.Row.Seq, u.Row.Holds&1 != 0, func(yield func(uint64) bool) {
+		for _, m := range matchers {
+			m.Advance(u.Row.Time)
+			for opener := range m.Openers(u.Partition) {
+				if !yield(opener) {
+					return
+				}
+			}
+		}
+	})
+}
+
+func (o *Operator) handleNote(f frame.Frame) error {
+	if (f.Name == protocol.RejoinFrame) != (o.replay != nil) {
+		return fmt.Errorf("a %.40q frame is out of place", f.Name)
+	}
+	switch f.Name {
+	case protocol.MarkFrame:
+		return handle(f, func(m protocol.Mark) error { o.reach(m.At); return nil })
+	case protocol.DropFrame:
+		return handle(f, o.drop)
+	case protocol.ReplayFrame:
+		return handle(f, o.beginReplay)
+	case protocol.RejoinFrame:
+		return handle(f, o.rejoin)
+	case protocol.FinishFrame:
+		return handle(f, o.finish)
+	}
+	return f.Unknown()
+}
+
+func handle[T any](f frame.Frame, do func(T) error) error {
+	var body T
+	if err := f.Decode(&body); err != nil {
+		return err
+	}
+	return do(body)
+}
+
+func (o *Operator) reach(at event.Point) {
+	if o.at.Before(at) {
+		o.at = at
+	}
+}
+
+var errRule = errors.New("a frame is for a rule that the lane does not have")
+
+func (o *Operator) drop(d protocol.Drop) error {
+	if uint(d.Rule) >= uint(len(o.rules)) {
+		return errRule
+	}
+	o.reach(d.At)
+	r := o.rules[d.Rule]
+	for _, m := range r.matchers {
+		m.Advance(d.At.Time)
+		for _, w := range d.Windows {
+			m.Drop(w.Partition, w.Opener)
+		}
+	}
+	if r.endless {
+		for _, w := range d.Windows {
+			r.touch(w.Partition)
+		}
+	}
+	return nil
+}
+
+func (o *Operator) beginReplay(r protocol.Replay) error {
+	if uint(r.Rule) >= uint(len(o.rules)) {
+		return errRule
+	}
+	o.replay = &replay{Replay: r, matchers: [1]match.Matcher{o.newMatcher(o.rules[r.Rule], r.After)}}
+	return nil
+}
+
+func (o *Operator) rejoin(j protocol.Rejoin) error {
+	r, m := o.rules[o.replay.Rule], o.replay.matchers[0]
+	o.replay = nil
+	o.reach(j.At)
+	m.Advance(j.At.Time)
+	if m.CatchUp(); j.Keep {
+		r.matchers = append(r.matchers, m)
+	}
+	return nil
+}
+
+func (o *Operator) finish(f protocol.Finish) error {
+	o.advance()
+	for _, r := range o.rules {
+		for _, m := range r.matchers {
+			o.progress.Counts.Add(map[string]uint64{protocol.Undecided: m.End(f.Complete)})
+		}
+	}
+	o.at = match.AtEnd
+	return nil
+}
+
+// advance has all rules emit what is decided so far. A row passes only the deadlines of its own.
+func (o *Operator) advance() {
+	if o.at == match.AtEnd {
+		return
+	}
+	for _, r := range o.rules {
+		r.advance(o.at.Time)
+		o.account(r)
+	}
+}

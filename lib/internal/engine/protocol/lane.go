@@ -1,0 +1,125 @@
+// Package protocol is the messages of lanes, which a splitter writes to its
+// operators, and of results, which operators write and the merger reads. It
+// has no clock or I/O. docs/stream-format.md describes the bytes.
+package protocol
+
+import (
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/stream/frame"
+	"github.com/cep/cep/lib/wire"
+)
+
+// MaxLanes bounds the lanes of a run.
+const MaxLanes = 4096
+
+// Run is what a lane, and the results made from it, say of themselves.
+type Run struct {
+	ID     string        `json:"run"` // random, so that a merger can refuse the results of another run
+	Lane   int           `json:"lane"`
+	Lanes  int           `json:"lanes"`
+	Rules  []rule.Source `json:"rules"`
+	Stream wire.Header   `json:"stream"` // of the splitter's input
+}
+
+// LaneHeader is a lane's first frame.
+type LaneHeader struct {
+	frame.Preamble `json:",inline"`
+	Run            `json:",inline"`
+
+	// Heartbeat is set on a two-way link: the operator must write something this often.
+	Heartbeat time.Duration     `json:"heartbeat,omitempty"`
+	Compress  frame.Compression `json:"compress,omitempty"` // for the results too
+}
+
+// The frames of a lane. Each but RowsFrame is a note. Rows and notes are the
+// lane's items, which the operator counts as it finishes them.
+const (
+	RowsFrame   = "rows"
+	MarkFrame   = "mark"
+	DropFrame   = "drop"
+	ReplayFrame = "replay"
+	RejoinFrame = "rejoin"
+	FinishFrame = "finish"
+)
+
+// Frames for the merger. On a lane they are no items, and the operator passes them on.
+const (
+	RestartFrame  = "restart"
+	StoppingFrame = "stopping" // the run is interrupted, and its last frame will follow
+)
+
+// Mark says that the lane has had every row up to a point.
+type Mark struct {
+	At event.Point `json:"at"`
+}
+
+// Drop takes windows away. Their results up to At are still this instance's to report.
+type Drop struct {
+	At      event.Point `json:"at"`
+	Rule    int         `json:"rule"`
+	Windows []WindowID  `json:"windows"`
+}
+
+// WindowID names a window of a rule.
+type WindowID struct {
+	Partition uint32 `json:"partition"`
+	Opener    uint64 `json:"opener"`
+}
+
+// Replay hands over windows that opened earlier. The rows up to the next
+// Rejoin are theirs alone, and their results up to After are reported elsewhere.
+type Replay struct {
+	Rule  int         `json:"rule"`
+	After event.Point `json:"after"`
+}
+
+// Rejoin ends a replay, which has had every row up to At. With Keep its
+// windows go on with the lane's rows. Without, they have gone on elsewhere.
+type Rejoin struct {
+	At   event.Point `json:"at"`
+	Keep bool        `json:"keep,omitempty"`
+}
+
+// Finish closes every window, because the input has ended. The lane goes on,
+// for it may yet be given the windows of an instance that fails.
+type Finish struct {
+	Complete bool `json:"complete,omitempty"`
+}
+
+// Restart tells the merger where the pipeline can start again, once it has
+// written every match up to At.
+type Restart struct {
+	At       event.Point `json:"at"`
+	Reread   event.Mark  `json:"reread"`
+	OpenFrom uint64      `json:"open_from"` // no window before this is still open
+	Counts   Counts      `json:"counts,omitempty"`
+}
+
+// Ending is the body of the last frame of a lane or of results.
+type Ending struct {
+	LastTime int64  `json:"last_time"` // of the input's last event
+	Complete bool   `json:"complete,omitempty"`
+	Counts   Counts `json:"counts,omitempty"`
+}
+
+// Counts is how often each thing happened that must not pass in silence.
+type Counts map[string]uint64
+
+// Undecided counts runs that still waited on an absence when the input ended.
+const Undecided = "undecided"
+
+// Add adds other to the counts.
+func (c *Counts) Add(other map[string]uint64) {
+	for name, n := range other {
+		if n == 0 {
+			continue
+		}
+		if *c == nil {
+			*c = Counts{}
+		}
+		(*c)[name] += n
+	}
+}

@@ -1,0 +1,67 @@
+package recognize
+
+import (
+	"math"
+
+	"github.com/cep/cep/lib/internal/engine/match"
+)
+
+// foresight works out which windows the selector is sure to skip, so that they
+// need not be measured or sent. The selector's walk lands on a row after a
+// failure on the row before, or by the skip of a match. A matcher that has had
+// every window of a partition for as long as WITHIN knows all the landings
+// there can be. By the time that it rules one out, it has sent all that makes
+// the selector pass that row, so the matches are the same with or without it.
+type foresight struct {
+	frontier place // the windows before it are decided, or ruled out
+	pending  bool  // the walk may land on the row that comes next
+
+	// blind is the time before which a row may be in the match of a window that is not here.
+	blind int64
+}
+
+// prospect is what a cell holds for foresight.
+type prospect struct {
+	landing  bool  // the walk may land here
+	foreign  bool  // its window is another matcher's
+	ruledOut bool  // the walk cannot land here
+	resume   place // where the walk goes from here, once the window is decided
+}
+
+// mayHide notes that a window which opened by that time may be elsewhere.
+func (m *matcher) mayHide(p *partition, opened int64) {
+	if m.plan.Endless {
+		p.blind = math.MaxInt64
+	} else {
+		p.blind = max(p.blind, match.Later(opened, m.plan.Within))
+	}
+}
+
+// foresee moves the frontier up to the first undecided window that the walk may land on.
+func (m *matcher) foresee(p *partition) {
+	for ; p.frontier < p.end; p.frontier++ {
+		c := p.at(p.frontier)
+		switch {
+		case !c.landing:
+			c.ruledOut = true
+		case c.open:
+			return
+		case c.foreign:
+			m.mayHide(p, c.Time)
+			p.land(p.frontier + 1)
+		default:
+			p.land(c.resume)
+		}
+		if c.Time < p.blind {
+			p.land(p.frontier + 1)
+		}
+	}
+}
+
+func (p *partition) land(i place) {
+	if i == p.end {
+		p.pending = true
+	} else {
+		p.at(i).landing = true
+	}
+}

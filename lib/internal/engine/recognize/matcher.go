@@ -1,0 +1,240 @@
+package recognize
+
+import (
+	"iter"
+	"math"
+	"unsafe"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/match"
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+	"github.com/cep/cep/lib/internal/queue"
+)
+
+type matcher struct {
+	plan *rule.Plan
+	form *rule.Recognize
+	env  *expr.Env
+	emit match.Emit
+
+	// patience is the number of rows after its opener by which a window must
+	// have said that it is open: no later window can have a result sooner.
+	patience int
+
+	scouts   bool     // the rule allows scouting
+	behind   []uint32 // the partitions that may have put off a window since the last CatchUp
+	follower scout    // one of those
+
+	slots  []slot // by partition
+	live   int    // partitions
+	bytes  int64  // of those
+	timers queue.Heap[timer]
+	now    int64       // up to which deadlines have passed
+	at     event.Point // where the results of the current call are decided
+
+	stepper
+	tracer          tracer
+	whole, running  view
+	values          []event.Value
+	spareRuns       pool[run]
+	sparePartitions pool[partition]
+}
+
+type slot struct {
+	*partition      // or nil
+	timed      bool // timers has an entry for this slot, perhaps from an earlier partition
+	behind     bool // it is in the matcher's list
+}
+
+// NewMatcher returns a matcher for a plan whose form is MATCH_RECOGNIZE.
+func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) match.Matcher {
+	m := &matcher{plan: plan, form: plan.Recognize, env: env, emit: emit, now: math.MinInt64, patience: 1}
+	m.stepper = newStepper(m.form)
+	m.scouts = m.byRow|m.byHistory == 0 && m.form.Reads.Next == 0 && m.form.Measures.Next == 0
+	if m.form.Rows != syntax.AllRowsWithUnmatched {
+		m.patience = max(shortest(m.form.Pattern), 1)
+	}
+	return m
+}
+
+// Offer implements match.Matcher.
+func (m *matcher) Offer(id uint32, row *expr.Row, opens bool) (memory int64) {
+	m.Advance(row.Time)
+	p := m.partition(id)
+	if p == nil {
+		if !opens {
+			return m.Memory()
+		}
+		p = m.newPartition(id, row.Time)
+	}
+	m.bytes -= p.bytes
+	if held := p.end - p.first; p.scouting && held >= maxScouted {
+		m.share(p)
+	} else if !p.scouting && m.scouts && held <= scoutAgain {
+		m.unshare(p)
+	}
+	p.add(row, opens, !opens && (m.plan.Intake.OpensEach || row.Holds&m.plan.Intake.Opens != 0))
+	if p.frontier == p.end-1 {
+		m.foresee(p)
+	}
+	if p.scouting {
+		m.scout(p)
+		if s := &m.slots[id]; !s.behind {
+			s.behind, m.behind = true, append(m.behind, id)
+		}
+	} else {
+		m.offerToRuns(p, row.Point())
+	}
+	m.tidy(id, p)
+	return m.Memory()
+}
+
+func (m *matcher) offerToRuns(p *partition, at event.Point) {
+	if m.at = at; p.end-p.stepped > m.form.Reads.Next {
+		m.step(p)
+	}
+	if len(p.waiting) > 0 {
+		m.reportWaiting(p)
+	}
+	m.announceDue(p)
+}
+
+func (m *matcher) partition(id uint32) *partition {
+	if int(id) >= len(m.slots) {
+		return nil
+	}
+	return m.slots[id].partition
+}
+
+const partitionBytes = int64(unsafe.Sizeof(partition{}))
+
+func (m *matcher) newPartition(id uint32, now int64) *partition {
+	if more := int(id) + 1 - len(m.slots); more > 0 {
+		m.slots = append(m.slots, make([]slot, more)...)
+	}
+	p := m.sparePartitions.get()
+	p.pending, p.scouting, p.lead.state = true, m.scouts, nil
+	m.mayHide(p, now)
+	m.slots[id].partition = p
+	m.live++
+	m.bytes += partitionBytes + p.bytes
+	return p
+}
+
+// tidy ends every change to a partition, whose bytes the caller has taken off the total.
+func (m *matcher) tidy(id uint32, p *partition) {
+	if p.trim(); p.first < p.end {
+		p.shrink()
+		m.bytes += p.bytes
+		if m.plan.Within > 0 && !m.slots[id].timed {
+			m.setTimer(id, p)
+		}
+		return
+	}
+	m.free(id, p)
+}
+
+func (m *matcher) free(id uint32, p *partition) {
+	m.releaseRoots(p)
+	m.reportWaiting(p) // only dropped windows are left
+	m.slots[id].partition = nil
+	m.live--
+	m.bytes -= partitionBytes
+	const worthKeeping = 4 << 10
+	if p.bytes <= worthKeeping {
+		m.sparePartitions.put(p)
+	} else {
+		*p = partition{} // a view may still point here
+	}
+}
+
+// End implements match.Matcher. A pattern waits on no absence, so nothing is left undecided.
+func (m *matcher) End(bool) (undecided uint64) {
+	for id, s := range m.slots {
+		p := s.partition
+		if p == nil {
+			continue
+		}
+		m.bytes -= p.bytes
+		m.share(p)
+		for m.at = match.AtEnd; p.stepped < p.end; {
+			m.step(p)
+		}
+		m.expire(p)
+		for _, r := range p.runs {
+			if thread := m.automaton.finisher(r.state); thread >= 0 {
+				r.best = finish{p.end, thread, true}
+			}
+			m.settleAll(p, r)
+		}
+		p.runs = p.runs[:0]
+		m.reportWaiting(p)
+		m.tidy(uint32(id), p)
+	}
+	return 0
+}
+
+// Drop implements match.Matcher.
+func (m *matcher) Drop(id uint32, opener uint64) {
+	p := m.partition(id)
+	if p == nil {
+		return
+	}
+	i := p.find(opener)
+	if i == p.end || p.at(i).Seq != opener {
+		return
+	}
+	m.bytes -= p.bytes
+	m.share(p) // what the window has decided so far is still this matcher's to report
+	c := p.at(i)
+	if c.run != nil {
+		m.retire(p, c.run)
+		c.run = nil
+	}
+	c.foreign = c.foreign || c.open
+	m.close(p, c)
+	m.tidy(id, p)
+}
+
+// Openers implements match.Matcher. The oldest comes in constant time.
+func (m *matcher) Openers(id uint32) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		p := m.partition(id)
+		if p == nil {
+			return
+		}
+		// Starting from first each time allows a Drop on the way.
+		for i := p.first; i < p.end; i = max(i+1, p.first) {
+			if c := p.at(i); c.open && !yield(c.Seq) {
+				return
+			}
+		}
+	}
+}
+
+// Idle implements match.Matcher.
+func (m *matcher) Idle() bool { return m.live == 0 }
+
+// Memory implements match.Matcher.
+func (m *matcher) Memory() int64 {
+	if m.Idle() {
+		return 0 // what is left are caches of a fixed size
+	}
+	return m.bytes + m.automaton.bytes
+}
+
+// Heaviest implements match.Matcher.
+func (m *matcher) Heaviest() []event.Value {
+	var heaviest *partition
+	for _, s := range m.slots {
+		if s.partition != nil && (heaviest == nil || s.bytes > heaviest.bytes) {
+			heaviest = s.partition
+		}
+	}
+	if heaviest == nil {
+		return nil
+	}
+	return m.plan.AppendKey(nil, &heaviest.at(heaviest.first).Row)
+}

@@ -1,0 +1,185 @@
+package splitter
+
+import (
+	"math"
+	"time"
+	"unsafe"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/match"
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/engine/window"
+	"github.com/cep/cep/lib/internal/policy/schedule"
+	"github.com/cep/cep/lib/internal/queue"
+	"github.com/cep/cep/lib/internal/stream/frame"
+)
+
+// frameBytes is where a rows frame is cut.
+const frameBytes = 48 << 10
+
+const copyBytes = int64(unsafe.Sizeof(schedule.Copy{}))
+
+// lane is one instance, through all the links that it has had.
+type lane struct {
+	index           int
+	windows, copies uint64
+	busy            time.Duration
+	stranded        bool // it was lost with unfinished windows, which no instance has been up to take
+	link
+}
+
+// link is the state of one connection to an instance.
+type link struct {
+	writer *protocol.RowWriter
+	out    []byte // whole frames, not yet taken
+
+	rows, notes uint64 // sent
+	progress    protocol.Progress
+	queue       queue.Queue[schedule.Copy] // sent, and not yet done, if the scheduler follows them
+	dues        queue.Queue[dueFrom]
+	due         time.Duration // of the last of those
+	sizes       queue.Queue[sentFrame]
+	holds       queue.Queue[hold]
+
+	told    event.Point // the instance has been sent every row up to here
+	owed    event.Point // the latest closing of one of its windows
+	through event.Point // but for holds, it has returned every result up to here
+}
+
+// sentFrame is the size of a rows frame, and the lane's rows up to its end.
+type sentFrame struct {
+	rows uint64
+	size int64
+}
+
+// dueFrom starts a stretch of rows that were due together, with the lane's totals before it.
+type dueFrom struct {
+	due          time.Duration
+	rows, copies uint64
+}
+
+// hold keeps a lane's mark back until it has done a replay.
+type hold struct {
+	after event.Point
+	item  uint64
+}
+
+func newLink(layout protocol.Layout) link {
+	return link{writer: protocol.NewRowWriter(layout), due: math.MinInt64, told: match.AtStart, owed: match.AtStart, through: match.AtStart}
+}
+
+func (l *link) sent() uint64       { return l.rows + l.notes }
+func (l *link) done() uint64       { return l.progress.Rows + l.progress.Notes }
+func (l *link) owe(at event.Point) { l.owed = later(l.owed, at) }
+
+// free reports whether no result can still come from a lane, replays aside.
+func (s *Splitter) free(l *lane) bool {
+	return s.board.Instances[l.index].Windows == 0 && !l.through.Before(l.owed)
+}
+
+// engage precedes giving a lane a window. A free lane gets no marks, so its own is stale.
+func (s *Splitter) engage(l *lane) {
+	if s.free(l) {
+		l.through = later(l.through, s.at)
+	}
+}
+
+// LaneThrough returns the point up to which an instance has returned every result that is its to report.
+func (s *Splitter) LaneThrough(instance int) event.Point {
+	l := s.lanes[instance]
+	through := l.through
+	if s.free(l) || l.stranded {
+		through = match.AtEnd
+	}
+	for _, h := range l.holds.Items() {
+		through = earlier(through, h.after)
+	}
+	return through
+}
+
+// send puts a row on a lane, and reports whether the row before it there is of the same event.
+func (s *Splitter) send(l *lane, u *window.Use, values []byte, opens bool, due time.Duration) (repeat bool) {
+	if l.writer.Size() >= frameBytes && u.Row.Seq != l.told.Seq {
+		s.cut(l)
+	}
+	size := l.writer.Size()
+	repeat = l.writer.Add(u, values, opens)
+	size = l.writer.Size() - size
+	if s.unsent += size; s.board.TwoWay {
+		if due != l.due {
+			l.dues.Push(dueFrom{due, l.rows, l.copies})
+			l.due = due
+		}
+		s.board.Instances[l.index].Queued++
+		s.queued++
+		s.ahead += copyBytes + int64(size)
+	}
+	l.told = u.Row.Point()
+	if l.rows++; !repeat {
+		l.copies++
+		s.copies++
+	}
+	return repeat
+}
+
+// sent tells the scheduler of a row. The caller has added c to the lane's queue, with the parts that u lacks.
+func (s *Splitter) sent(l *lane, u *window.Use, c *schedule.Copy) {
+	c.At, c.Type, c.Rule, c.Partition = u.Row.Point(), u.Row.Holds, int32(u.Rule), u.Partition
+	if s.scheduler.Sent(l.index, c); s.board.TwoWay {
+		s.board.Instances[l.index].Backlog += c.Estimate
+	} else {
+		l.queue.Drop(1)
+	}
+}
+
+func (s *Splitter) cut(l *lane) {
+	if size := l.writer.Size(); size > 0 && s.board.TwoWay {
+		l.sizes.Push(sentFrame{l.rows, int64(size)})
+	}
+	l.out = l.writer.Cut(l.out)
+}
+
+func (s *Splitter) note(l *lane, name string, body any) {
+	s.cut(l)
+	l.out = frame.Append(l.out, name, body)
+	l.notes++
+}
+
+// Unsent returns the bytes of rows since the last Flush.
+func (s *Splitter) Unsent() int { return s.unsent }
+
+// Flush ends the open frames, and brings every lane that has work, or a merger
+// behind it, to the same point. So no lane waits for one that is blocked.
+func (s *Splitter) Flush() {
+	for _, l := range s.lanes {
+		s.cut(l)
+		instance := &s.board.Instances[l.index]
+		if l.told.Before(s.at) && !instance.Down && (!s.board.TwoWay || instance.Windows > 0 || l.told.Before(l.owed)) {
+			s.note(l, protocol.MarkFrame, protocol.Mark{At: s.at})
+			l.told = s.at
+		}
+	}
+	s.unsent = 0
+}
+
+// Take appends to b the whole frames that wait for an instance.
+func (s *Splitter) Take(instance int, b []byte) []byte {
+	l := s.lanes[instance]
+	frames := l.out
+	if s.compress != nil {
+		frames = s.compress(frames)
+	}
+	s.bytes += uint64(len(frames))
+	l.out = l.out[:0]
+	return append(b, frames...)
+}
+
+// Waiting returns the bytes that Take would start from.
+func (s *Splitter) Waiting(instance int) int { return len(s.lanes[instance].out) }
+
+// Enclose adds a frame of the caller's to a lane: its header, or its last frame.
+func (s *Splitter) Enclose(instance int, name string, body any) {
+	l := s.lanes[instance]
+	s.cut(l)
+	l.out = frame.Append(l.out, name, body)
+}

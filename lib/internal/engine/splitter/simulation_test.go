@@ -1,0 +1,387 @@
+package splitter_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/merger"
+	"github.com/cep/cep/lib/internal/engine/operator"
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/engine/splitter"
+	"github.com/cep/cep/lib/internal/engine/window"
+	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/pack"
+	"github.com/cep/cep/lib/internal/policy/schedule"
+	"github.com/cep/cep/lib/internal/stream/checkpoint"
+	"github.com/cep/cep/lib/internal/stream/frame"
+	"github.com/cep/cep/lib/internal/testkit/naive"
+)
+
+// wiring is one way to run a case.
+type wiring struct {
+	instances int // 0 for an operator alone
+	oneWay    bool
+	scheduler string // "random" also moves windows at random
+	faults    bool
+}
+
+// simulation steps the real state machines in an order that a seed picks.
+type simulation struct {
+	wiring
+	random *rand.Rand
+	input  naive.Case
+	rules  *rule.Set
+	now    time.Duration
+	seen   map[string]int // how often each kind of fault struck
+
+	// These outlive a crash of the whole pipeline.
+	output      []string // each match, then its _id
+	saved       *checkpoint.File
+	savedOutput int
+
+	next      int // the event to read
+	ended     bool
+	board     *schedule.Board
+	feed      *splitter.Feed
+	alone     *operator.Alone // in place of feed and operators
+	operators []*instance
+	merger    *merger.Merger
+	results   []*pipe // by lane of the merger
+}
+
+type instance struct {
+	*operator.Operator // nil while it is dead
+	lane, answers      *pipe
+}
+
+// pipe holds frames on their way.
+type pipe struct{ bytes.Buffer }
+
+func (p *pipe) next() frame.Frame {
+	c := pack.Cursor{Rest: string(p.Next(int(binary.BigEndian.Uint32(p.Next(4)))))}
+	c.Array()
+	name := c.Text()
+	return frame.Frame{Name: name, Body: c.Rest}
+}
+
+func (p *pipe) empty() bool               { return p.Len() == 0 }
+func (p *pipe) put(name string, body any) { p.Write(frame.Append(nil, name, body)) }
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+func (s *simulation) chance(oneIn int) bool { return s.random.IntN(oneIn) == 0 }
+
+func (s *simulation) strikes(fault string, oneIn int) bool {
+	if !s.faults || !s.chance(oneIn) {
+		return false
+	}
+	s.seen[fault]++
+	return true
+}
+
+// start starts every tool, from the checkpoint if there is one.
+func (s *simulation) start() {
+	var openFrom uint64
+	s.next, s.ended, s.output = 0, false, s.output[:s.savedOutput]
+	if s.saved != nil && s.saved.OpenFrom > 0 {
+		s.next, openFrom = int(binary.BigEndian.Uint32(s.saved.Reread.Position)), s.saved.OpenFrom
+		s.seen["resumed in mid-stream"] += min(s.next, 1)
+	}
+	finder := must(window.NewFinder(s.rules, window.Options{OpenFrom: openFrom}))
+	if s.instances == 0 {
+		s.results = []*pipe{new(pipe)}
+		s.alone = operator.NewAlone(s.operatorConfig(s.results[0]), finder)
+	} else {
+		s.startSplitter(finder)
+	}
+	s.merger = merger.New(merger.Config{Rules: s.rules, Lanes: len(s.results), Write: s.write})
+	if s.saved != nil {
+		check(s.merger.Restore(s.saved, openFrom))
+	}
+}
+
+func (s *simulation) startSplitter(finder *window.Finder) {
+	s.board = &schedule.Board{Rules: splitter.Describe(s.rules), Instances: make([]schedule.Instance, s.instances), TwoWay: !s.oneWay}
+	var scheduler schedule.Scheduler = &randomScheduler{s: s}
+	if s.scheduler != "random" {
+		scheduler = must(schedule.New(s.scheduler, s.board, schedule.Options{Bound: 20 * time.Millisecond, Warn: func(string, ...any) {}}))
+	}
+	config := splitter.Config{Board: s.board, Scheduler: scheduler, Layout: protocol.LayoutOf(s.rules), Cover: true}
+	s.feed = splitter.NewFeed(splitter.New(config), finder)
+
+	s.operators, s.results = nil, nil
+	for i := range s.instances {
+		s.operators = append(s.operators, s.newInstance())
+		if s.oneWay {
+			s.results = append(s.results, s.operators[i].answers)
+		}
+	}
+	if !s.oneWay {
+		s.results = []*pipe{new(pipe)}
+	}
+}
+
+func (s *simulation) newInstance() *instance {
+	in := &instance{lane: new(pipe), answers: new(pipe)}
+	in.Operator = operator.New(s.operatorConfig(in.answers))
+	return in
+}
+
+func (s *simulation) operatorConfig(answers *pipe) operator.Config {
+	return operator.Config{
+		Rules: s.rules, TwoWay: !s.oneWay,
+		Send:      func(frames []byte) error { answers.Write(frames); return nil },
+		Stopwatch: func() time.Duration { s.now += time.Duration(s.random.IntN(700_000)); return s.now },
+	}
+}
+
+func (s *simulation) write(b event.Batch) error {
+	for _, e := range b.Events {
+		m := naive.Match{Rule: e.Values[0].Text(), Time: e.Values[1].Int(), Names: e.Shape.Names[rule.Leading:], Values: e.Values[rule.Leading:]}
+		s.output = append(s.output, m.String(), e.Values[2].Text())
+	}
+	return nil
+}
+
+// run steps until the merger has ended. Faults cease after a while, and then it must end.
+func (s *simulation) run() {
+	s.start()
+	actors := 2*s.instances + 2
+	stalledUntil := make([]int, actors)
+	for step := 0; s.merger.Wants() >= 0; step++ {
+		if s.faults = s.faults && step < 3000; step > 200_000 {
+			panic("the pipeline is stuck")
+		}
+		actor := s.random.IntN(actors)
+		if s.strikes("stall", 40) {
+			stalledUntil[actor] = step + s.random.IntN(400)
+		}
+		switch {
+		case step < stalledUntil[actor]:
+		case s.strikes("pipeline crash", 150*actors):
+			s.start()
+		case actor < s.instances:
+			s.operate(actor)
+		case actor < 2*s.instances:
+			s.listen(actor - s.instances)
+		case actor == 0:
+			s.operateAlone()
+		case actor == 2*s.instances:
+			s.split()
+		default:
+			s.merge()
+		}
+	}
+}
+
+func (s *simulation) split() {
+	events := s.input.Events
+	switch {
+	case s.ended:
+		return
+	case s.feed.Reached().Time == 1<<63-1:
+		if s.ended = s.feed.Drained(); s.ended {
+			s.end()
+		}
+	case s.feed.Full():
+	case s.next == len(events):
+		s.feed.Finish(s.input.Complete, s.now)
+	default:
+		together := events[s.next:]
+		if !s.chance(4) {
+			together = together[:1]
+		}
+		n, err := s.feed.Events(together, s.now)
+		check(err)
+		s.next += n
+		if s.chance(2) {
+			s.mark()
+		}
+		if s.chance(3) {
+			s.feed.Sweep(s.chance(2))
+		}
+		if s.chance(2) {
+			return
+		}
+	}
+	s.flush()
+}
+
+func (s *simulation) operateAlone() {
+	switch rest := s.input.Events[s.next:]; {
+	case s.ended:
+	case len(rest) == 0:
+		check(s.alone.Finish(s.input.Complete))
+		check(s.alone.Flush())
+		s.results[0].put(frame.End, s.alone.Ending())
+		s.ended = true
+	default:
+		batch := event.Batch{Events: rest[:1+s.random.IntN(min(len(rest), 4))]}
+		if s.next += len(batch.Events); s.chance(2) {
+			batch.Mark = new(s.nextMark())
+		}
+		if check(s.alone.Handle(batch)); s.chance(2) {
+			check(s.alone.Flush())
+		}
+	}
+}
+
+// nextMark may let the clock run on, as far as the next event.
+func (s *simulation) nextMark() event.Mark {
+	last := s.input.Events[s.next-1]
+	m := event.Mark{Time: last.Time, Seq: last.Seq, Position: binary.BigEndian.AppendUint32(nil, uint32(s.next))}
+	if s.next < len(s.input.Events) {
+		m.Time += (s.input.Events[s.next].Time - last.Time) * s.random.Int64N(3) / 2
+	}
+	return m
+}
+
+func (s *simulation) mark() {
+	if restart := s.feed.Mark(s.nextMark(), s.now); restart != nil && s.oneWay {
+		s.feed.Enclose(0, protocol.RestartFrame, restart)
+	} else if restart != nil {
+		s.results[0].put(protocol.RestartFrame, restart)
+	}
+}
+
+func (s *simulation) end() {
+	if !s.oneWay {
+		s.results[0].put(frame.End, s.feed.Ending())
+		return
+	}
+	for i := range s.operators {
+		s.feed.Enclose(i, frame.End, protocol.Ending{LastTime: s.feed.Ending().LastTime})
+	}
+}
+
+func (s *simulation) flush() {
+	s.feed.Flush()
+	for i, in := range s.operators {
+		in.lane.Write(s.feed.Take(i, nil))
+	}
+	s.publish()
+}
+
+func (s *simulation) publish() {
+	if !s.oneWay && !s.ended {
+		s.results[0].put(protocol.ProgressFrame, protocol.Progress{Through: s.feed.Through()})
+	}
+}
+
+func (s *simulation) operate(i int) {
+	in := s.operators[i]
+	if !s.oneWay && in.Operator != nil && s.strikes("operator crash", 25) {
+		in.Operator = nil
+	}
+	if in.Operator == nil || in.lane.empty() {
+		return
+	}
+	f := in.lane.next()
+	if !f.Last() {
+		check(in.Handle(f))
+	}
+	if in.lane.empty() || in.Overdue() {
+		check(in.Flush())
+	}
+	if f.Last() {
+		in.answers.Write(f.AppendTo(nil))
+	}
+}
+
+// listen is the splitter's side of a two-way link. It may hear of a death before or after the last answers.
+func (s *simulation) listen(i int) {
+	in := s.operators[i]
+	switch {
+	case s.oneWay || s.ended:
+	case s.board.Instances[i].Down:
+		if s.chance(6) {
+			s.operators[i] = s.newInstance()
+			s.feed.Back(i, s.now)
+			s.flush()
+		}
+	case in.Operator == nil && (in.answers.empty() || s.chance(3)):
+		if s.feed.Lost(i, s.now) {
+			s.seen["fail-over"]++
+		}
+		s.flush()
+	case !in.answers.empty():
+		f := in.answers.next()
+		if f.Name == protocol.ResultsFrame {
+			s.results[0].Write(f.AppendTo(nil))
+			if s.strikes("duplicate", 5) {
+				s.results[0].Write(f.AppendTo(nil))
+			}
+			return
+		}
+		var p protocol.Progress
+		check(f.Decode(&p))
+		check(s.feed.Feedback(i, &p, s.now))
+		s.publish()
+	}
+}
+
+func (s *simulation) merge() {
+	for range 1 + s.random.IntN(4) {
+		lane := s.merger.Wants()
+		if lane < 0 || s.results[lane].empty() {
+			return
+		}
+		check(s.merger.Handle(lane, s.results[lane].next(), s.now))
+		if s.faults && s.chance(3) {
+			s.saved, s.savedOutput = new(s.merger.Checkpoint()), len(s.output)
+		}
+	}
+}
+
+// randomScheduler places windows anywhere, and moves any of them at any event.
+type randomScheduler struct {
+	schedule.Passive
+	s *simulation
+}
+
+func (r *randomScheduler) Place(w *schedule.Window) int {
+	if r.s.chance(4) {
+		w.Covers = r.s.random.Uint64N(5)
+	}
+	return r.s.random.IntN(r.s.instances)
+}
+
+func (r *randomScheduler) Arrived(a *schedule.Arrival) (moves []schedule.Move) {
+	for r.s.chance(3) && !r.s.oneWay {
+		move := schedule.Move{To: r.s.random.IntN(r.s.instances)}
+		for w := a.Partition.Oldest; w != nil; w = w.Newer {
+			if r.s.chance(2) {
+				move.Windows = append(move.Windows, w)
+			}
+		}
+		moves = append(moves, move)
+		r.s.seen["move"] += len(move.Windows)
+	}
+	return moves
+}
+
+// simulate returns a case's output and its count of undecided runs.
+func simulate(c naive.Case, w wiring, seed uint64, seen map[string]int) (output []string, undecided uint64, err error) {
+	defer func() {
+		if failure := recover(); failure != nil {
+			err = fmt.Errorf("%v", failure)
+		}
+	}()
+	s := &simulation{wiring: w, random: rand.New(rand.NewPCG(seed, 1)), input: c, seen: seen}
+	s.rules = must(rule.Compile([]rule.Source{{Name: "case", Text: c.Rules}}))
+	s.run()
+	return s.output, s.merger.Counts()[protocol.Undecided], nil
+}

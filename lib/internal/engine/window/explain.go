@@ -1,0 +1,205 @@
+package window
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+)
+
+// Explain describes how each rule will be run, for people.
+func Explain(rules *rule.Set) string {
+	var b strings.Builder
+	for i, plan := range rules.Plans {
+		if i > 0 {
+			b.WriteByte('\n')
+		}
+		x := explanation{plan: plan, in: &plan.Intake, form: "SEQUENCE"}
+		if plan.Sequence != nil {
+			x.names = plan.Sequence.Names
+		} else {
+			x.form, x.names = "MATCH_RECOGNIZE", plan.Recognize.Names
+		}
+		fmt.Fprintf(&b, "rule %s: %s\n", plan.Name, x.form)
+		section(&b, "key", x.key())
+		section(&b, "opens", x.opens()...)
+		section(&b, "closes", x.closes()...)
+		section(&b, "filter", x.filter()...)
+		section(&b, "fields", x.fields())
+		section(&b, "indexes", x.indexes(dispatches(rules.Plans))...)
+		section(&b, "per run", x.residuals()...)
+		section(&b, "matches", x.matches()...)
+	}
+	for _, f := range rules.Functions {
+		fmt.Fprintf(&b, "\nfunction %s: is not built in, so each operator needs --function '%[1]s=COMMAND'\n", f.Name)
+	}
+	return b.String()
+}
+
+func section(b *strings.Builder, title string, lines ...string) {
+	if len(lines) == 0 {
+		lines = []string{"none"}
+	}
+	for _, line := range lines {
+		fmt.Fprintf(b, "  %-8s %s\n", title, line)
+		title = ""
+	}
+}
+
+type explanation struct {
+	plan  *rule.Plan
+	in    *rule.Intake
+	form  string
+	names []rule.Name
+}
+
+func (x *explanation) key() string {
+	var names []string
+	for _, slot := range x.in.Keys {
+		names = append(names, x.in.Notes.Slots[slot])
+	}
+	if names == nil {
+		return "none: all events are one partition"
+	}
+	return strings.Join(names, ", ")
+}
+
+// takers describes the events that may be taken by the names in set.
+func (x *explanation) takers(set uint64) (lines []string) {
+	for label, name := range x.names {
+		if row := x.in.Notes.Clauses[label].Row; set>>label&1 != 0 {
+			lines = append(lines, name.Text+": "+cmp.Or(row, "any event"))
+		}
+	}
+	return lines
+}
+
+func (x *explanation) opens() []string {
+	if x.in.OpensEach {
+		return []string{"at every event, since one that starts no match, or an empty one, also counts"}
+	}
+	return x.takers(x.in.Opens)
+}
+
+func (x *explanation) until() (note rule.Clause, text string) {
+	note = x.in.Notes.Clauses[len(x.names)]
+	parts := []string{note.Row, note.Equality, note.Residual}
+	return note, strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " AND ")
+}
+
+func (x *explanation) closes() (lines []string) {
+	s := x.plan.Sequence
+	if s != nil && s.Until != nil {
+		_, text := x.until()
+		if lines = append(lines, "at the first event with "+text); s.Until.Calls {
+			lines = append(lines, "  (only the operator can tell, so the splitter holds the window to its limit)")
+		}
+	}
+	if s != nil && s.Events > 0 {
+		lines = append(lines, fmt.Sprintf("after %d events", s.Events))
+	}
+	if x.plan.Within > 0 {
+		lines = append(lines, syntax.FormatDuration(time.Duration(x.plan.Within))+" after its opener")
+	}
+	if x.plan.Endless {
+		lines = append(lines, "when the operator says that its match is decided; on one-way lanes the splitter never hears it")
+	}
+	return lines
+}
+
+func (x *explanation) filter() (lines []string) {
+	if x.in.Notes.Where != "" {
+		lines = append(lines, "WHERE "+x.in.Notes.Where)
+	}
+	if x.plan.EveryRow {
+		return append(lines, "every event in a window is sent")
+	}
+	lines = append(lines, "an event in a window is sent only if it meets one of")
+	for _, taker := range x.takers(^uint64(0)) {
+		lines = append(lines, "  "+taker)
+	}
+	if x.plan.Sequence.Until != nil {
+		note, _ := x.until()
+		lines = append(lines, "  UNTIL: "+note.Row)
+	}
+	return lines
+}
+
+func (x *explanation) fields() string {
+	names := slices.DeleteFunc(slices.Clone(x.in.Notes.Slots[:x.plan.Sent]), func(name string) bool { return name == "" })
+	return cmp.Or(strings.Join(names, ", "), "none")
+}
+
+func (x *explanation) indexes(dispatched bool) (lines []string) {
+	var guarded []string
+	for _, guard := range x.in.Guards {
+		if name := guard.Field.String(); dispatched && !slices.Contains(guarded, name) {
+			guarded = append(guarded, name)
+		}
+	}
+	if guarded != nil {
+		lines = append(lines, "events find this rule by the value of "+strings.Join(guarded, ", "))
+	}
+	for label, note := range x.in.Notes.Clauses {
+		if note.Equality != "" {
+			lines = append(lines, x.clauseName(label)+": "+note.Equality)
+		}
+	}
+	return lines
+}
+
+func (x *explanation) clauseName(label int) string {
+	if label == len(x.names) {
+		return "UNTIL"
+	}
+	return x.names[label].Text
+}
+
+func (x *explanation) residuals() (lines []string) {
+	for label, note := range x.in.Notes.Clauses {
+		if note.Residual != "" {
+			lines = append(lines, x.clauseName(label)+": "+note.Residual)
+		}
+	}
+	return lines
+}
+
+func (x *explanation) matches() []string {
+	s := x.plan.Sequence
+	if s == nil {
+		lines := []string{"come out once no preferred match is possible and earlier windows of the key are decided"}
+		if next := max(x.plan.Recognize.Reads.Next, x.plan.Recognize.Measures.Next); next > 0 {
+			lines = append(lines, fmt.Sprintf("wait for the rows that NEXT reads, up to %d", next))
+		}
+		return lines
+	}
+	lines := []string{x.waiting()}
+	if s.SkipPastLast {
+		lines = append(lines, "are dropped by the merger if they overlap one that it kept")
+	} else if s.Suppress > 0 {
+		lines = append(lines, "are dropped by the merger for "+syntax.FormatDuration(time.Duration(s.Suppress))+" after one that it kept")
+	}
+	return lines
+}
+
+// waiting says whether a complete run of a SEQUENCE is a match at once.
+func (x *explanation) waiting() string {
+	steps := x.plan.Sequence.Steps
+	last := steps[len(steps)-1]
+	switch name := x.names[last.Label].Text; {
+	case last.Kind == rule.Not:
+		return "wait for their window to close, since only that shows that " + name + " is absent"
+	case last.Min == last.Max:
+		return "come out at their last event, without waiting for their window to close"
+	case last.Adjacent:
+		return "wait until " + name + " takes no more, at the latest until their window closes"
+	case last.Max == rule.Unbounded:
+		return "wait for their window to close, since " + name + " could take more"
+	default:
+		return fmt.Sprintf("wait for their window to close, unless %s has taken %d", name, last.Max)
+	}
+}

@@ -1,0 +1,176 @@
+// Package window turns events into the rows that rules see, and finds where
+// their windows open and close. It is the one serial stage of a pipeline, so
+// it does as little as it can for each event. It has no clock and no I/O.
+package window
+
+import (
+	"math"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/rule"
+)
+
+// Use is what an event is to one rule.
+type Use struct {
+	Rule      int
+	Partition uint32 // dense, and given to another key once no window is open
+	Opens     bool
+	Row       expr.Row // Values holds the sent slots, and is good until the next Offer
+	Closes    []uint64 // the openers of the windows that close after this event, oldest first
+}
+
+// Options describe the stream.
+type Options struct {
+	Zone     *time.Location
+	Fields   []string // the header's, or nil
+	OpenFrom uint64   // earlier events are only looked back at: they open nothing and are not counted
+}
+
+// Finder finds the windows of a set of rules in one stream.
+type Finder struct {
+	trackers []*tracker
+	fields   *fields
+	dispatch *dispatch // or nil
+	sieve    []mesh    // or nil
+	openFrom uint64
+
+	uses     []Use
+	nullKey  bool // some rule has found no key in the event on offer
+	nullKeys uint64
+	unswept  int // events since the last sweep
+}
+
+// sweepEvery is how many events may pass, for each rule, before partitions whose windows have ended are freed.
+const sweepEvery = 32
+
+// NewFinder returns a Finder, or an error if a rule names a field that the header lacks.
+func NewFinder(rules *rule.Set, o Options) (*Finder, error) {
+	if err := checkHeader(rules.Fields, o.Fields); err != nil {
+		return nil, err
+	}
+	f := &Finder{fields: newFields(rules.Fields), openFrom: o.OpenFrom, sieve: newSieve(rules.Plans)}
+	f.uses = make([]Use, 0, len(rules.Plans))
+	for i, plan := range rules.Plans {
+		f.trackers = append(f.trackers, newTracker(f, i, plan, o.Zone))
+	}
+	if dispatches(rules.Plans) {
+		f.dispatch = newDispatch(f.trackers)
+	}
+	return f, nil
+}
+
+// Offer takes the stream's next event, and returns its uses in the order of
+// the rules. They are good until the next Offer. An event that opens nothing,
+// and that no open window can use, has none. The error is a broken ORDER BY.
+func (f *Finder) Offer(e *event.Event) (uses []Use, err error) {
+	if f.unswept++; f.unswept > sweepEvery*len(f.trackers) {
+		f.Advance(e.Time)
+	}
+	f.fields.show(e)
+	f.uses = f.uses[:0]
+	switch {
+	case e.Seq < f.openFrom:
+		return nil, f.lookAt(e)
+	case f.dispatch != nil:
+		err = f.dispatch.offer(f, e)
+	default:
+		for i := 0; i < len(f.trackers) && err == nil; i++ {
+			err = f.trackers[i].offer(e)
+		}
+	}
+	if f.nullKey {
+		f.nullKey = false
+		f.nullKeys++
+	}
+	return f.uses, err
+}
+
+func (f *Finder) nextUse() *Use {
+	f.uses = f.uses[:len(f.uses)+1]
+	return &f.uses[len(f.uses)-1]
+}
+
+// lookAt shows an event from before OpenFrom to the rules that look back.
+func (f *Finder) lookAt(e *event.Event) error {
+	for _, t := range f.trackers {
+		if t.in.Depth > 0 && t.admit(e) {
+			if _, err := t.remember(); err != nil {
+				return err
+			}
+		}
+		t.env.Counts = expr.Counts{}
+	}
+	f.nullKey = false
+	return nil
+}
+
+// Advance says that no later event has a time before now.
+func (f *Finder) Advance(now int64) {
+	f.unswept = 0
+	for _, t := range f.trackers {
+		t.sweep(now)
+	}
+}
+
+// Ended says that no window of an Endless rule's partition with an opener up to through is still open.
+func (f *Finder) Ended(rule int, partition uint32, through uint64) {
+	t := f.trackers[rule]
+	if int(partition) >= len(t.partitions) {
+		return
+	}
+	if p := t.partitions[partition]; p.opener != 0 && p.opener <= through {
+		p.opener = 0
+		t.release(p)
+	}
+}
+
+// LookBack returns the least Seq from which events must be offered again for
+// all later rows to come out the same, or MaxUint64 if none need be.
+func (f *Finder) LookBack() uint64 {
+	least := uint64(math.MaxUint64)
+	for _, t := range f.trackers {
+		for i := 0; t.in.Depth > 0 && i < len(t.partitions); i++ {
+			least = min(least, t.partitions[i].past.oldest())
+		}
+	}
+	return least
+}
+
+// Partitions returns how many partitions hold something, over all rules.
+func (f *Finder) Partitions() (count int) {
+	for _, t := range f.trackers {
+		count += t.live()
+	}
+	return count
+}
+
+// Memory estimates the bytes that partitions hold, and returns the rule that holds most.
+func (f *Finder) Memory() (bytes int64, rule int) {
+	for i, t := range f.trackers {
+		if bytes += t.memory; t.memory > f.trackers[rule].memory {
+			rule = i
+		}
+	}
+	return bytes, rule
+}
+
+// Counts returns, by name, how many events had a NULL key, and how many operations had no answer.
+func (f *Finder) Counts() map[string]uint64 {
+	counts := map[string]uint64{"null_key": f.nullKeys}
+	for _, t := range f.trackers {
+		for name, count := range t.env.Counts.Map() {
+			counts[name] += count
+		}
+	}
+	return counts
+}
+
+// Missing names the fields that rules read and that no event has had, and reports whether there has been any event.
+func (f *Finder) Missing() (warnings []string, begun bool) {
+	return f.fields.warnings(), f.fields.now.shape != nil
+}
+
+// OpenFrom returns that of the Options.
+func (f *Finder) OpenFrom() uint64 { return f.openFrom }

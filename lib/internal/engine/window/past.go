@@ -1,0 +1,126 @@
+package window
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+	"github.com/cep/cep/lib/internal/stream/render"
+)
+
+// past is a ring of what PREV needs of a partition's last rows. It grows up to the rule's depth.
+type past struct {
+	seqs   []uint64
+	values []event.Value // for each row, one for each Recall
+	next   int           // the place of the next row
+}
+
+// exchange fills the PREV slots of env.Row, keeps its values in turn, and returns the bytes gained.
+func (r *past) exchange(in *rule.Intake, env *expr.Env) (bytes int64) {
+	row, width := env.Row.Values, len(in.Recalls)
+	if r.next == len(r.seqs) {
+		r.seqs, r.values = append(r.seqs, 0), append(r.values, make([]event.Value, width)...)
+		bytes = 8 + expr.Size(r.values[r.next*width:])
+	}
+	for i := range in.Recalls {
+		recall, place := &in.Recalls[i], &r.values[r.next*width+i]
+		if recall.Offset == in.Depth { // the oldest row, or NULL while the ring grows
+			row[recall.Slot] = *place
+		} else {
+			row[recall.Slot] = r.back(recall.Offset, in.Depth, width, i)
+		}
+		if recall.Source >= 0 && row[recall.Source].Text() == "" && place.Text() == "" {
+			*place = row[recall.Source]
+		} else {
+			bytes += expr.Keep(place, recall.Value(env))
+		}
+	}
+	r.seqs[r.next] = env.Row.Seq
+	if r.next++; r.next == in.Depth {
+		r.next = 0
+	}
+	return bytes
+}
+
+func (r *past) back(offset, depth, width, recall int) event.Value {
+	from := r.next - offset
+	if from < 0 && len(r.seqs) < depth {
+		return event.Value{}
+	} else if from < 0 {
+		from += depth
+	}
+	return r.values[from*width+recall]
+}
+
+func (r *past) oldest() uint64 {
+	if len(r.seqs) == 0 {
+		return math.MaxUint64
+	}
+	return r.seqs[r.next%len(r.seqs)]
+}
+
+// keepsOrder is checkOrder for what nearly every ORDER BY is: one integer, that rises.
+func (t *tracker) keepsOrder(p *partition) bool {
+	if len(p.order) != 1 || t.in.Order[0].Descending {
+		return false
+	}
+	before, now := &p.order[0], &t.row.Values[t.in.Order[0].Slot]
+	if before.Kind() != event.KindInt || now.Kind() != event.KindInt || now.Int() < before.Int() {
+		return false
+	}
+	*before = event.Int(now.Int())
+	return true
+}
+
+// checkOrder compares the row's ORDER BY with that of the partition's row before.
+func (t *tracker) checkOrder(p *partition) error {
+	decided := p.order == nil
+	if decided {
+		p.order = make([]event.Value, len(t.in.Order))
+		t.charge(p, expr.Size(p.order))
+	}
+	for i := range t.in.Order {
+		order := &t.in.Order[i]
+		before, now := &p.order[i], &t.row.Values[order.Slot]
+		if !decided {
+			step := direction(&order.Order, before, now)
+			if decided = step != 0; step > 0 {
+				return t.disorder(order, *before, *now)
+			}
+		}
+		if gained := expr.Keep(before, *now); gained != 0 {
+			t.charge(p, gained)
+		}
+	}
+	return nil
+}
+
+// direction is negative if the order has a before b, and positive if after.
+func direction(order *syntax.Order, a, b *event.Value) int {
+	switch {
+	case a.IsNull() != b.IsNull() && a.IsNull() == order.NullsFirst:
+		return -1
+	case a.IsNull() != b.IsNull():
+		return 1
+	case order.Descending:
+		return expr.Compare(*b, *a)
+	}
+	return expr.Compare(*a, *b)
+}
+
+func (t *tracker) disorder(order *rule.Order, before, now event.Value) error {
+	show := func(v event.Value) string { return fmt.Sprintf("%.80s", render.AppendJSON(nil, v, t.env.Zone)) }
+	name, key := t.in.Notes.Slots[order.Slot], ""
+	for _, slot := range t.in.Keys {
+		key += fmt.Sprintf(" %s=%s", t.in.Notes.Slots[slot], show(t.row.Values[slot]))
+	}
+	if key != "" {
+		key = " in the partition" + key
+	}
+	return order.Field.Pos().Errorf("event %d goes against the ORDER BY of rule %s: %s is %s after %s%s; "+
+		"ORDER BY is checked, not performed, so order the input with cep-gen read --time %[3]s --sort",
+		t.row.Seq, t.plan.Name, name, show(now), show(before), key)
+}

@@ -1,0 +1,119 @@
+package decode
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/unicode/norm"
+)
+
+const byteOrderMark = "\ufeff"
+
+// signatures are how files start that are not UTF-8. A ? is any byte but zero.
+var signatures = []struct {
+	start    string
+	encoding encoding.Encoding
+	advice   string // for those that are no text at all
+}{
+	{start: "\xff\xfe\x00\x00", encoding: utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
+	{start: "\x00\x00\xfe\xff", encoding: utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
+	{start: "\xff\xfe", encoding: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{start: "\xfe\xff", encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+	{start: "?\x00?\x00", encoding: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{start: "\x00?\x00?", encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+	{start: "PK\x03\x04", advice: "a zip archive or a workbook; unpack it, or save the sheet as CSV"},
+	{start: "\xd0\xcf\x11\xe0", advice: "an Excel workbook; save the sheet as CSV"},
+	{start: "PAR1\x15", advice: "a Parquet file; export it as CSV or JSON Lines"},
+	{start: "BZh?1AY", advice: "a bzip2 file; pipe it through bzcat"},
+	{start: "\xfd7zXZ", advice: "an xz file; pipe it through xzcat"},
+	{start: "\x04\x22\x4d\x18", advice: "an lz4 file; pipe it through lz4cat"},
+}
+
+// Transcode returns r as UTF-8 if it is known to be otherwise, and else r
+// itself. It waits for no more input than it needs to tell.
+func (o *Options) Transcode(r *bufio.Reader) (io.Reader, error) {
+	for _, s := range signatures {
+		if !startsLike(r, s.start) {
+			continue
+		}
+		if s.encoding == nil {
+			return nil, fmt.Errorf("this is %s", s.advice)
+		}
+		return s.encoding.NewDecoder().Reader(r), nil
+	}
+	if o.encoding != nil {
+		return o.encoding.NewDecoder().Reader(r), nil
+	}
+	return r, nil
+}
+
+func startsLike(r *bufio.Reader, pattern string) bool {
+	for i := range len(pattern) {
+		have, _ := r.Peek(i + 1)
+		if len(have) <= i || have[i] != pattern[i] && (pattern[i] != '?' || have[i] == 0) {
+			return false
+		}
+	}
+	return true
+}
+
+// word returns the first eight bytes of s, the first lowest. It compiles to one load.
+func word(s string) uint64 {
+	s = s[:8]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
+func isASCII(s string) bool {
+	var all uint64
+	for ; len(s) >= 32; s = s[32:] {
+		all |= word(s[:8]) | word(s[8:16]) | word(s[16:24]) | word(s[24:32])
+	}
+	for i := range len(s) {
+		all |= uint64(s[i])
+	}
+	return all&0x8080808080808080 == 0
+}
+
+// repair gives text one spelling: bytes that are not UTF-8 are read as
+// Windows-1252, and accents are joined to their letters, as keyboards type them.
+func repair(text string) string {
+	if isASCII(text) {
+		return text
+	}
+	// A mark may start any line where files were joined.
+	text = strings.TrimPrefix(text, byteOrderMark)
+	if !utf8.ValidString(text) {
+		var b strings.Builder
+		for i, r := range text {
+			if r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") {
+				r = charmap.Windows1252.DecodeByte(text[i])
+			}
+			b.WriteRune(r)
+		}
+		text = b.String()
+	}
+	return norm.NFC.String(text)
+}
+
+// foreign reports whether text is neither UTF-8 nor likely to be Windows-1252,
+// whose languages seldom have many letters beyond ASCII in a row.
+func foreign(text string) bool {
+	if utf8.ValidString(text) {
+		return false
+	}
+	run := 0
+	for i := 0; i < len(text) && run < 4; i++ {
+		if run++; text[i] < utf8.RuneSelf {
+			run = 0
+		}
+	}
+	return run == 4
+}

@@ -1,0 +1,238 @@
+package decode
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The years whose nanoseconds fit in an int64.
+const (
+	firstYear = 1678
+	lastYear  = 2261
+)
+
+// guessUnit stands for a unit that --time-format does not give. A number is
+// then taken in the one unit that makes it a time from 1980 on, if there is one.
+const (
+	guessUnit      = -1
+	firstPlausible = 315_532_800 * int64(time.Second)
+)
+
+const day = 24 * 60 * 60
+
+var (
+	errRange = fmt.Errorf("is outside the years %d to %d", firstYear, lastYear)
+	errNoDay = errors.New("is a day that the calendar does not have")
+	errUnit  = doubtf("is no plausible time since 1970; give its unit with --time-format s, ms, us or ns, or if it counts a spreadsheet's days, save it as a date")
+	errOrder = doubtf("may have the day or the month first; give --time-format, as '%%d/%%m/%%Y %%H:%%M:%%S' or '%%m/%%d/%%Y %%H:%%M:%%S'")
+)
+
+// clockState is what reading a time needs to know of the times before it.
+type clockState struct {
+	Field     string `json:"field,omitempty"` // the one that was found by its name
+	Order     string `json:"order,omitempty"` // dayFirst or monthFirst, once a date has shown it
+	Last      int64  `json:"last,omitempty"`  // the last event's time in seconds, or 0
+	Reference int64  `json:"reference"`       // seconds; a first date without a year is not later
+}
+
+const (
+	dayFirst   = "day"
+	monthFirst = "month"
+)
+
+// clock reads the times of one input.
+type clock struct {
+	*Options
+	state *clockState
+	ahead func() string // the input that is at hand and still unread
+
+	// From steadyFrom to steadyUntil on the wall, in seconds, the zone has this offset.
+	steadyFrom, steadyUntil int64
+	offset                  int64
+}
+
+var nanosIn = [...]uint64{0: 1, 3: 1e3, 6: 1e6, 9: 1e9}
+
+// scale is the fast way for a number whose unit is given or is beyond doubt.
+func (c *clock) scale(n int64) (nanos int64, ok bool) {
+	unit := c.unit
+	switch {
+	case unit != guessUnit:
+	case c.layout != nil || n < 1e9:
+		return 0, false
+	case n < 1e10:
+		unit = 9
+	case n >= 1e12 && n < 1e13:
+		unit = 6
+	case n >= 1e15 && n < 1e16:
+		unit = 3
+	case n >= 1e18:
+		unit = 0
+	default:
+		return 0, false
+	}
+	high, low := bits.Mul64(uint64(n), nanosIn[unit])
+	return int64(low), high == 0 && low < math.MaxInt64
+}
+
+// read reads a time in any form.
+func (c *clock) read(text string) (int64, error) {
+	nanos, err := c.parse(text)
+	if err == nil {
+		return nanos, nil
+	}
+	described := fmt.Errorf("%.40q %w", text, err)
+	if _, doubtful := err.(doubt); doubtful {
+		return 0, doubt{described}
+	}
+	return 0, described
+}
+
+func (c *clock) parse(text string) (int64, error) {
+	if c.layout != nil {
+		d, err := c.layout.parse(text)
+		if err == nil {
+			return c.instant(d)
+		}
+		// Another input of the same run may have times that need no layout.
+		if d, ok := parseDate(text); ok && d.year != 0 && len(text) > 4 && text[4] == '-' && !strings.HasPrefix(c.TimeFormat, "%Y") {
+			return c.instant(d)
+		}
+		return 0, err
+	}
+	var n numeral
+	numeric := n.read(text)
+	if numeric && c.unit != guessUnit {
+		if nanos, fits := n.scaled(c.unit); fits && nanos < math.MaxInt64 {
+			return nanos, nil
+		}
+		return 0, errRange
+	}
+	if d, ok := parseDate(text); ok && (!numeric || d.year >= 1900 && d.year < 2100) {
+		return c.instant(d)
+	}
+	if !numeric {
+		return 0, errNoDate
+	}
+	for unit := 9; unit >= 0; unit -= 3 {
+		if nanos, fits := n.scaled(unit); fits && nanos >= firstPlausible && nanos < math.MaxInt64 {
+			return nanos, nil
+		}
+	}
+	return 0, errUnit
+}
+
+// instant settles what a date leaves open: the order of day and month, the year, and the zone.
+func (c *clock) instant(d date) (nanos int64, err error) {
+	if d.eitherWay {
+		if err := c.settleOrder(&d); err != nil {
+			return 0, err
+		}
+	}
+	if d.year == 0 {
+		d.year = c.year(d)
+	}
+	seconds, ok := d.wall()
+	switch {
+	case d.year < firstYear || d.year > lastYear:
+		return 0, errRange
+	case !ok:
+		return 0, errNoDay
+	case d.zoned:
+		seconds -= int64(d.offset)
+	case c.zone != time.UTC || d.abbreviation != "":
+		seconds, err = c.inZone(seconds, d.abbreviation)
+	}
+	return seconds*int64(time.Second) + int64(d.nanos), err
+}
+
+func (c *clock) settleOrder(d *date) error {
+	if c.state.Order == "" {
+		c.state.Order = orderShown(d.day, d.month)
+	}
+	if c.state.Order == "" && c.state.Last == 0 {
+		for _, parts := range regexp.MustCompile(`\b(\d\d?)[-/](\d\d?)[-/]\d{4}\b`).FindAllStringSubmatch(c.ahead(), -1) {
+			first, _ := strconv.Atoi(parts[1])
+			second, _ := strconv.Atoi(parts[2])
+			if c.state.Order = orderShown(first, second); c.state.Order != "" {
+				break
+			}
+		}
+	}
+	if c.state.Order == "" && d.day != d.month {
+		return errOrder
+	}
+	if c.state.Order == monthFirst {
+		d.day, d.month = d.month, d.day
+	}
+	if d.month > 12 {
+		return fmt.Errorf("does not have the %s first, as other dates of this input do", c.state.Order)
+	}
+	return nil
+}
+
+func orderShown(first, second int) string {
+	switch {
+	case first > 12:
+		return dayFirst
+	case second > 12:
+		return monthFirst
+	}
+	return ""
+}
+
+// year gives a date the year that puts it nearest to the event before. The
+// first is in --year, or else as late as it can be without lying in the future.
+func (c *clock) year(d date) int {
+	if c.state.Last == 0 && c.Year != 0 {
+		return c.Year
+	}
+	const halfYear = 183 * day
+	latest := c.state.Last + halfYear
+	if c.state.Last == 0 {
+		latest = c.state.Reference + day // the writer's zone may be ahead
+	}
+	d.year = time.Unix(latest, 0).UTC().Year()
+	if seconds, _ := d.wall(); seconds > latest {
+		d.year--
+	}
+	for c.state.Last == 0 && d.month == 2 && d.day == 29 && d.year%4 != 0 {
+		d.year--
+	}
+	return d.year
+}
+
+// inZone turns seconds on the zone's wall into seconds since 1970. Of the hour
+// that comes twice in autumn, it takes the one that keeps the input in order.
+func (c *clock) inZone(wall int64, abbreviation string) (int64, error) {
+	if wall >= c.steadyFrom && wall < c.steadyUntil && abbreviation == "" {
+		return wall - c.offset, nil
+	}
+	nameBefore, before := time.Unix(wall-day, 0).In(c.zone).Zone()
+	nameAfter, after := time.Unix(wall+day, 0).In(c.zone).Zone()
+	first, second := wall-int64(before), wall-int64(after)
+	switch {
+	case abbreviation == nameBefore:
+		return first, nil
+	case abbreviation == nameAfter:
+		return second, nil
+	case abbreviation != "":
+		return 0, doubtf("names the zone %.10s, which may be several; give --zone, such as Europe/Berlin", abbreviation)
+	case before == after:
+		c.steadyFrom, c.steadyUntil, c.offset = wall-day/4, wall+day/4, int64(before)
+		return first, nil
+	}
+	_, atFirst := time.Unix(first, 0).In(c.zone).Zone()
+	_, atSecond := time.Unix(second, 0).In(c.zone).Zone()
+	const disorder = 10 * 60 // a step back that is smaller is not the clock's
+	if atSecond == after && (atFirst != before || first < c.state.Last-disorder) {
+		return second, nil
+	}
+	return first, nil
+}

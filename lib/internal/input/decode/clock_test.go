@@ -1,0 +1,142 @@
+package decode
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cep/cep/lib/internal/stream/render"
+)
+
+func newClock(t testing.TB, f Flags) *clock {
+	return &clock{Options: options(t, f), state: &clockState{Reference: written.Unix()}, ahead: func() string { return "" }}
+}
+
+func TestTimes(t *testing.T) {
+	berlin := Flags{Zone: "Europe/Berlin"}
+	for _, c := range []struct {
+		flags      Flags
+		text, want string
+	}{
+		{Flags{}, "2026-01-02T03:04:05.123456789Z", "2026-01-02T03:04:05.123456789Z"},
+		{Flags{}, "2026/1/2 3:04:05,5", "2026-01-02T03:04:05.5Z"},
+		{Flags{}, "2026-01-02 03:04:05+05:30", "2026-01-01T21:34:05Z"},
+		{Flags{}, "2026-01-02 03:04:05 -0800 PST", "2026-01-02T11:04:05Z"},
+		{Flags{}, "2026-01-02T03:04+01[Europe/Paris]", "2026-01-02T02:04:00Z"},
+		{Flags{}, "20260102T030405Z", "2026-01-02T03:04:05Z"},
+		{Flags{}, "20260102", "2026-01-02T00:00:00Z"},
+		{Flags{}, "20260102030405", "2026-01-02T03:04:05Z"},
+		{Flags{}, "Fri, 02 Jan 2026 03:04:05 GMT", "2026-01-02T03:04:05Z"},
+		{Flags{}, "Fri Jan  2 03:04:05 UTC 2026", "2026-01-02T03:04:05Z"},
+		{Flags{}, "January 2, 2026 12:04 AM", "2026-01-02T00:04:00Z"},
+		{Flags{}, "2-Jan-26 3:04:05 pm", "2026-01-02T15:04:05Z"},
+		{Flags{}, "02.01.2026 03:04", "2026-01-02T03:04:00Z"},
+		{Flags{}, "1/31/2026", "2026-01-31T00:00:00Z"},
+		{Flags{}, "31/1/2026", "2026-01-31T00:00:00Z"},
+		{Flags{}, "Feb 29 00:00:00", "2024-02-29T00:00:00Z"},
+		{Flags{}, "1767323045", "2026-01-02T03:04:05Z"},
+		{Flags{}, "1767323045123", "2026-01-02T03:04:05.123Z"},
+		{Flags{}, "1767323045123456", "2026-01-02T03:04:05.123456Z"},
+		{Flags{}, "1767323045123456789", "2026-01-02T03:04:05.123456789Z"},
+		{Flags{}, "1.767323045123E+12", "2026-01-02T03:04:05.123Z"},
+		{Flags{TimeFormat: "us"}, "-1.5", "1969-12-31T23:59:59.9999985Z"},
+		{Flags{TimeFormat: "ms"}, "2026-01-02", "2026-01-02T00:00:00Z"},
+		{Flags{TimeFormat: "%m/%d/%y %H:%M:%S.%f"}, "01/02/26 03:04:05.123456789", "2026-01-02T03:04:05.123456789Z"},
+		{Flags{TimeFormat: "%d %b %H:%M %z"}, "31 Dec 23:00 -0100", "2026-01-01T00:00:00Z"},
+		{Flags{TimeFormat: "%d/%m/%Y"}, "2026-01-02", "2026-01-02T00:00:00Z"},
+		{Flags{TimeFormat: "%d/%m/%Y %H:%M", Zone: "-03:00"}, "02/01/2026 03:04", "2026-01-02T06:04:00Z"},
+		{berlin, "2026-07-01 12:00", "2026-07-01T10:00:00Z"},
+		{berlin, "2026-03-29 03:00", "2026-03-29T01:00:00Z"},
+		{berlin, "2026-10-25 02:30 CET", "2026-10-25T01:30:00Z"},
+		{Flags{TimeFormat: "%F %R %Z", Zone: "Europe/Berlin"}, "2026-10-25 02:30 CEST", "2026-10-25T00:30:00Z"},
+		{Flags{TimeFormat: "%F %R %Z", Zone: "Europe/Berlin"}, "2026-10-25 02:30 GMT", "2026-10-25T02:30:00Z"},
+		{Flags{TimeFormat: "%F %R %z %Z"}, "2026-07-01 12:00 +0200 CEST", "2026-07-01T10:00:00Z"},
+
+		{Flags{TimeFormat: "%F %R %Z"}, "2026-01-02 03:04 CET", "give --zone"},
+		{Flags{TimeFormat: "%+"}, "Fri Jan  2 03:04:05 CET 2026", "give --zone"},
+		{Flags{TimeFormat: "%e/%m/%Y"}, "31/02/2026", "a day that the calendar does not have"},
+		{Flags{}, "0000-01-01T00:00:00Z", "outside the years"},
+		{Flags{}, "5470", "give its unit with --time-format"},
+		{Flags{}, "2026-02-30", "a day that the calendar does not have"},
+		{Flags{}, "2026-01-02 25:00", "is not a time"},
+		{Flags{}, "9999-12-31", "outside the years 1678 to 2261"},
+		{Flags{}, "03/04/26", "is not a time"},
+		{Flags{}, "2026-01-02 03:04 CST", "give --zone"},
+		{Flags{TimeFormat: "s"}, "1767323045123", "outside the years"},
+		{Flags{TimeFormat: "%d/%m/%Y"}, "31/02/2026", "a day that the calendar does not have"},
+		{Flags{TimeFormat: "%D"}, "03/01/26", "2026-03-01T"},
+		{Flags{TimeFormat: "%d/%m/%Y"}, "soon", "does not fit --time-format"},
+	} {
+		nanos, err := newClock(t, c.flags).read(c.text)
+		got := string(render.AppendTime(nil, nanos, nil))
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %s, want %s", c.text, got, c.want)
+		}
+	}
+}
+
+func TestTheHourThatComesTwice(t *testing.T) {
+	for _, gap := range []time.Duration{time.Minute, 30 * time.Minute} {
+		o := options(t, Flags{Zone: "America/New_York"})
+		input, want := "time\n", ""
+		for at := time.Date(2026, 11, 1, 3, 0, 0, 0, time.UTC); at.Hour() < 9; at = at.Add(gap) {
+			local := at.In(o.zone).Format(time.DateTime)
+			input, want = input+local+"\n", want+at.Format(time.RFC3339)+` {"time":"`+local+"\"}\n"
+		}
+		if got := read(o, strings.NewReader(input)); got+"\n" != want {
+			t.Errorf("every %s: got\n%s", gap, got)
+		}
+	}
+}
+
+func TestWrongFlags(t *testing.T) {
+	for want, f := range map[string]Flags{
+		"--from xml":      {From: "xml"},
+		"named group":     {Regex: "(a)"},
+		"--regex: ":       {Regex: "("},
+		"--type a=colour": {Types: []string{"a=colour"}},
+		"--type text":     {Types: []string{"text"}},
+		"strftime layout": {TimeFormat: "YYYY-MM-DD"},
+		"%Q":              {TimeFormat: "%Q"},
+		"--zone":          {Zone: "Mars"},
+		"only one of":     {NoTime: true, Time: []string{"t"}},
+		"--separator":     {Separator: "::"},
+		"for a table":     {From: Syslog, Columns: []string{"a"}},
+		"--decimal":       {Decimal: "dot"},
+		"--encoding":      {Encoding: "klingon"},
+		"--year":          {Year: 26},
+	} {
+		if _, err := f.Check(time.Now); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: %v", f, err)
+		}
+	}
+}
+
+// FuzzTime holds our reading of times to the standard library's, and the fast way for numbers to the general one.
+func FuzzTime(f *testing.F) {
+	f.Add("2026-01-02T03:04:05.123456789+01:00", int64(1767323045123))
+	f.Add("Fri, 02 Jan 2026 03:04:05 -0700", int64(9223372036))
+	f.Add("02/Jan/2026:03:04:05 +0000", int64(-1))
+	f.Fuzz(func(t *testing.T, text string, n int64) {
+		got, err := newClock(t, Flags{}).read(text)
+		for _, layout := range []string{time.RFC3339Nano, time.RFC1123Z, time.DateTime, time.ANSIC} {
+			want, wrong := time.Parse(layout, text)
+			if _, offset := want.Zone(); wrong == nil && want.Format(layout) == text && want.Year() >= firstYear && want.Year() <= lastYear &&
+				max(offset, -offset) < day && (err != nil || got != want.UnixNano()) {
+				t.Fatalf("%q: got %d, %v; want %d", text, got, err, want.UnixNano())
+			}
+		}
+		for _, unit := range []string{"", "s", "ms", "us", "ns"} {
+			c := newClock(t, Flags{TimeFormat: unit})
+			if fast, ok := c.scale(n); ok {
+				if general, err := c.read(strconv.FormatInt(n, 10)); err != nil || general != fast {
+					t.Fatalf("%d %s: %d, and the general way %d, %v", n, unit, fast, general, err)
+				}
+			}
+		}
+	})
+}

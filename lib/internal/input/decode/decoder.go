@@ -1,0 +1,226 @@
+package decode
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+)
+
+// batchValues bounds what one Read gives, so that it stays in the processor's cache.
+const batchValues = 2048
+
+// State is where a decoder stands and all that it has learned. A new decoder
+// with this state, on the input from Offset, goes on exactly as the old one would.
+type State struct {
+	Offset int64  `json:"offset"`          // bytes read
+	Line   uint64 `json:"line"`            // lines read
+	Seq    uint64 `json:"seq"`             // of the last record
+	Base   uint64 `json:"base,omitempty"`  // Seq at the end of the inputs that this one replaced
+	Events uint64 `json:"events"`          // made, from those too
+	Begun  bool   `json:"begun,omitempty"` // the format and the header are known
+
+	Format   string     `json:"format,omitempty"`
+	Table    *table     `json:"table,omitempty"`
+	Clock    clockState `json:"clock"`
+	Returns  bool       `json:"returns,omitempty"`  // a carriage return alone ends a line
+	InArray  bool       `json:"in_array,omitempty"` // of JSON
+	Skipping bool       `json:"skipping,omitempty"` // the rest of a line that is too long
+}
+
+// Start returns the state at the start of an input that was last written at that time.
+func Start(written time.Time) State { return State{Clock: clockState{Reference: written.Unix()}} }
+
+// Replaced returns the state at the start of an input that takes this one's place, as when a log is rotated.
+func (s State) Replaced() State {
+	return State{Seq: s.Seq, Base: s.Seq, Events: s.Events, Format: s.Format, Table: s.Table, Clock: s.Clock}
+}
+
+// Place names the record with that Seq, in the input of that name.
+func (s State) Place(name string, seq uint64) string {
+	switch {
+	case seq <= s.Base:
+		return name + ", before it was rotated"
+	case s.Format == JSONArray:
+		return fmt.Sprintf("%s: record %d", name, seq-s.Base)
+	}
+	return fmt.Sprintf("%s:%d", name, seq-s.Base)
+}
+
+// Decoder reads events from UTF-8 text. An event's Seq is its line, or in a JSON array its place.
+type Decoder struct {
+	name    string
+	state   State
+	scanner scanner
+	records records
+	events  []event.Event
+	drained bool // no whole record is at hand
+	warned  bool // of the encoding
+}
+
+// NewDecoder returns a decoder for the input of that name, which r gives from state.Offset on.
+func NewDecoder(r io.Reader, name string, o *Options, state State) *Decoder {
+	d := &Decoder{name: name, state: state, drained: true}
+	d.scanner = scanner{in: r, state: &d.state, live: o.Live}
+	d.records.start(name, o, &d.state, func() string { return d.scanner.text })
+	return d
+}
+
+// State returns the state after the last Read.
+func (d *Decoder) State() State { return d.state }
+
+// Ready reports whether the next Read will leave the input alone, and so cannot wait.
+func (d *Decoder) Ready() bool { return !d.drained || d.scanner.ended }
+
+// Fields returns the fields of every event, if the format says, and whether the format is known yet.
+func (d *Decoder) Fields() (names []string, known bool) {
+	if !d.state.Begun {
+		return nil, false
+	}
+	return d.records.fields(), true
+}
+
+// Read returns the next events, perhaps none, and reads from the input at most
+// once. The next call reuses the slices. The error is about what follows the
+// events: io.EOF, an *Unreadable after which reading may go on, or a failure.
+func (d *Decoder) Read() ([]event.Event, error) {
+	d.events, d.records.values = d.events[:0], d.records.values[:0]
+	if !d.Ready() {
+		if err := d.scanner.fill(); err != nil {
+			return nil, fmt.Errorf("%s: %w", d.name, err)
+		}
+	}
+	d.drained = false
+	if !d.state.Begun {
+		if err := d.begin(); err != nil {
+			return nil, fmt.Errorf("%s: %w", d.name, err)
+		} else if !d.state.Begun {
+			return nil, d.drain()
+		}
+	}
+	for d.addPlainRows(); !d.full(); d.addPlainRows() {
+		record, line, err := d.scanner.next()
+		if line == 0 && err != nil {
+			return d.events, fmt.Errorf("%s:%d: %w", d.name, d.state.Line+1, err)
+		} else if line == 0 {
+			return d.events, d.drain()
+		}
+		if d.state.Seq++; d.state.Format != JSONArray {
+			d.state.Seq = d.state.Base + line
+		}
+		if err == nil {
+			err = d.add(record, line)
+		}
+		if err != nil {
+			return d.events, d.unreadable(record, line, err)
+		}
+	}
+	return d.events, nil
+}
+
+func (d *Decoder) full() bool { return len(d.records.values)+len(d.events) >= batchValues }
+
+func (d *Decoder) drain() error {
+	if d.drained = true; !d.scanner.ended {
+		return nil
+	}
+	if name := d.records.unusedType(); name != "" && d.state.Events > 0 {
+		d.records.options.Warn("%s: --type names %s, and no record has that field at its top level", d.name, name)
+	}
+	return io.EOF
+}
+
+// begin finds the format and the header, if enough of the input is at hand.
+func (d *Decoder) begin() error {
+	s, o := &d.scanner, d.records.options
+	s.adoptReturns()
+	// Looking through a long line again after every read would take its length squared.
+	if n := len(s.text); n > 2*readSize && n <= MaxRecord && !s.ended && !strings.Contains(s.text[n-readSize:], "\n") {
+		return nil
+	}
+	enough := s.ended || len(s.text) > MaxRecord
+	if strings.TrimLeft(s.text, " \t\r\n"+byteOrderMark) == "" && len(s.text) <= MaxRecord {
+		return nil
+	}
+	format := o.From
+	switch {
+	case d.state.Format != "":
+		format = d.state.Format
+	case format == "":
+		format = recognise(s.text, enough, o.Live)
+	case format == JSONArray && recognise(s.text, true, o.Live) == JSONLines:
+		format = JSONLines // in which a broken line spoils no other
+	}
+	if format == CSV {
+		if err := d.beginTable(enough); err != nil || !d.state.Begun {
+			return err
+		}
+	}
+	d.state.Format, d.state.Begun = format, format != ""
+	if fields, _ := d.Fields(); fields != nil && !o.NoTime && !o.ArrivalTime {
+		_, err := d.records.findTime(fields)
+		if err != nil && o.From == "" && len(fields) == 1 {
+			return fmt.Errorf("%w; if this is a log, give the fields of its lines with --regex", err)
+		}
+		return err
+	}
+	return nil
+}
+
+func (d *Decoder) beginTable(enough bool) error {
+	s, o := &d.scanner, d.records.options
+	if first, _, _ := strings.Cut(s.text, "\n"); len(first) > MaxRecord {
+		return errLong
+	} else if strings.Contains(first, "\x00") {
+		return errors.New("this is no text, and no cep stream; --encoding names an encoding that is not recognised")
+	}
+	text := s.text
+	if len(text) > MaxRecord {
+		text = text[:strings.LastIndexByte(text, '\n')+1]
+	}
+	t, start, above, err := o.findTable(text, enough, d.state.Table)
+	if t == nil {
+		return err
+	}
+	s.skip(start)
+	if above > 0 {
+		o.Warn("%s:%d: taking this line as the header, and passing over what is above it", d.name, d.state.Line)
+	}
+	d.state.Table, d.state.Begun = t, true
+	return nil
+}
+
+func (d *Decoder) add(record string, line uint64) error {
+	record = strings.TrimLeft(record, "\x00") // a log that is truncated under its writer goes on after a hole
+	if !d.scanner.ascii {
+		if !d.warned && foreign(record) {
+			d.warned = true
+			d.records.options.Warn("%s:%d: the text is not UTF-8, and is read as Windows-1252; if it is in another encoding, give --encoding", d.name, line)
+		}
+		record = repair(record)
+	}
+	if record == "" || record[0] <= ' ' && strings.Trim(record, " \t\r\x00\x1a") == "" {
+		return nil
+	}
+	events := append(d.events, event.Event{})
+	e := &events[len(d.events)]
+	l, err := d.records.parse(d.state.Format, record, e)
+	if l == nil || err != nil {
+		return err
+	}
+	if err = d.records.stamp(l, e); err == nil {
+		e.Seq, d.events = d.state.Seq, events
+	}
+	return err
+}
+
+func (d *Decoder) unreadable(record string, line uint64, cause error) error {
+	place := fmt.Sprintf("%s:%d", d.name, line)
+	if errors.As(cause, new(doubt)) && d.state.Events == 0 && !d.records.options.Live {
+		return fmt.Errorf("%s: %w", place, cause)
+	}
+	return &Unreadable{Seq: d.state.Seq, Place: place, Cause: cause, Text: record}
+}

@@ -1,0 +1,206 @@
+package decode
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cep/cep/lib/event"
+)
+
+// layout is what all records with the same fields share.
+type layout struct {
+	shape  *event.Shape
+	kinds  []kind
+	typed  bool        // some kind is not guessed
+	flat   bool        // parseFlat may try its records
+	time   []fieldPath // one field, or a date and a time of day
+	noTime error       // why there is none
+	whole  int         // the field that is all of the time, or -1
+}
+
+// fieldPath leads to a field, and on into its nested objects.
+type fieldPath struct {
+	index  int
+	nested []string
+}
+
+// An input whose every record has other names must not fill the memory with layouts.
+const maxLayoutBytes = 1 << 20
+
+// layoutOf returns the layout for these names. Those in text are text, unless --type says otherwise.
+func (r *records) layoutOf(names []string, text ...string) *layout {
+	if r.last != nil && slices.Equal(r.last.shape.Names, names) {
+		return r.last
+	}
+	r.key = r.key[:0]
+	for _, name := range names {
+		r.key = append(append(r.key, name...), 0xff)
+	}
+	if r.last = r.layouts[string(r.key)]; r.last != nil {
+		return r.last
+	}
+	if r.layoutBytes += 256 + len(r.key) + 20*len(names); r.layouts == nil || r.layoutBytes > maxLayoutBytes {
+		r.layouts, r.layoutBytes = map[string]*layout{}, 0
+	}
+	l := &layout{shape: &event.Shape{Source: r.source}, kinds: make([]kind, len(names))}
+	for i, name := range names {
+		l.shape.Names = append(l.shape.Names, strings.Clone(name))
+		lower := strings.ToLower(name)
+		if k, given := r.options.kinds[lower]; given {
+			l.kinds[i], l.typed = k, true
+			r.typesUsed[lower] = true
+		} else if slices.Contains(text, name) {
+			l.kinds[i] = asText
+		}
+	}
+	l.flat = !l.typed && !bytes.ContainsAny(r.key, `"\`)
+	l.time, l.noTime = r.findTime(l.shape.Names)
+	if l.whole = -1; len(l.time) == 1 && len(l.time[0].nested) == 0 && !r.options.NoTime && !r.options.ArrivalTime {
+		l.whole = l.time[0].index
+	}
+	r.layouts[string(r.key)], r.last = l, l
+	return l
+}
+
+func (r *records) findTime(names []string) ([]fieldPath, error) {
+	wanted := r.options.Time
+	if len(wanted) == 0 && r.state.Clock.Field != "" {
+		wanted = []string{r.state.Clock.Field}
+	}
+	if len(wanted) == 0 {
+		switch wanted = timeFields(names); len(wanted) {
+		case 0:
+			return nil, doubtf("no field is named like a time; give --time FIELD, --no-time or --arrival-time (the fields are %s)", list(names))
+		case 1:
+			r.state.Clock.Field = wanted[0]
+		default:
+			return nil, doubtf("several fields may be the time: %s; give --time FIELD", list(wanted))
+		}
+	}
+	for _, name := range wanted {
+		if paths := findPaths(names, name); paths != nil {
+			return paths, nil
+		}
+	}
+	return nil, doubtf("there is no field %s to take the time from; give --time FIELD (the fields are %s)", strings.Join(wanted, " or "), list(names))
+}
+
+// Timeless reports whether events with these fields should have a time, and no field tells it.
+func (o *Options) Timeless(names []string) bool {
+	return !o.NoTime && len(o.Time) == 0 && timeFields(names) == nil
+}
+
+// findPaths finds a field, or the two of "date+time".
+func findPaths(names []string, name string) []fieldPath {
+	if path, found := findPath(names, name); found {
+		return []fieldPath{path}
+	}
+	first, second, joined := strings.Cut(name, "+")
+	date, hasDate := findPath(names, first)
+	timeOfDay, hasTime := findPath(names, second)
+	if joined && hasDate && hasTime {
+		return []fieldPath{date, timeOfDay}
+	}
+	return nil
+}
+
+func findPath(names []string, name string) (fieldPath, bool) {
+	if index := indexOf(names, name); index >= 0 {
+		return fieldPath{index: index}, true
+	}
+	steps := strings.Split(name, ".")
+	index := indexOf(names, steps[0])
+	return fieldPath{index, steps[1:]}, index >= 0
+}
+
+// indexOf finds a name as it is spelled, or else in another case.
+func indexOf(names []string, name string) int {
+	if index := slices.Index(names, name); index >= 0 {
+		return index
+	}
+	return slices.IndexFunc(names, func(have string) bool { return strings.EqualFold(have, name) })
+}
+
+// follow returns the value at the end of a path, or NULL.
+func (p fieldPath) follow(values []event.Value) event.Value {
+	if len(p.nested) == 0 {
+		return values[p.index]
+	}
+	return descend(values[p.index], p.nested)
+}
+
+func descend(v event.Value, steps []string) event.Value {
+	for _, step := range steps {
+		var inner event.Value
+		for name, member := range v.Members() {
+			if strings.EqualFold(name, step) {
+				inner = member
+				break
+			}
+		}
+		v = inner
+	}
+	return v
+}
+
+// timeFields returns the names that fit a time best.
+func timeFields(names []string) (best []string) {
+	most := 1
+	for _, name := range names {
+		if fit := timeFit(name); fit > most {
+			most, best = fit, []string{name}
+		} else if fit == most {
+			best = append(best, name)
+		}
+	}
+	if date, timeOfDay := indexOf(best, "date"), indexOf(best, "time"); len(best) == 2 && date >= 0 && timeOfDay >= 0 {
+		return []string{best[date] + "+" + best[timeOfDay]}
+	}
+	return best
+}
+
+// timeFit says how surely a name is that of the event's time, from 0 for not at all.
+func timeFit(name string) int {
+	if len(name) > 100 { // a cell of data, which may be huge
+		return 0
+	}
+	lower := strings.ToLower(name)
+	switch strings.Map(dropPunctuation, lower) {
+	case "time", "timestamp", "ts", "t", "datetime", "dt", "date", "eventtime":
+		if name == "_time" { // as cep writes it
+			return 3
+		}
+		return 2
+	}
+	for _, ending := range []string{"time", "timestamp", "_date", " date", "_ts", "_at"} {
+		if strings.HasSuffix(lower, ending) {
+			return 1
+		}
+	}
+	if strings.HasPrefix(lower, "timestamp") || strings.HasPrefix(lower, "time_") || strings.HasPrefix(lower, "time (") {
+		return 1
+	}
+	return 0
+}
+
+func dropPunctuation(r rune) rune {
+	if strings.ContainsRune("_- @", r) {
+		return -1
+	}
+	return r
+}
+
+// list spells names for a message.
+func list(names []string) string {
+	const most = 20
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, fmt.Sprintf("%.40q", name))
+	}
+	if len(names) > most {
+		quoted = append(quoted, "…")
+	}
+	return strings.Join(quoted, ", ")
+}

@@ -1,0 +1,178 @@
+// Package decode turns text into events: it recognises an input's format and
+// encoding, cuts it into records, types their fields and reads their times. It
+// reads from what it is handed, and opens nothing.
+package decode
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/cep/cep/lib/internal/stream/render"
+)
+
+// The formats. Stream, a saved event stream, is for package wire to read.
+const (
+	CSV       = "csv"
+	TSV       = "tsv"
+	JSONLines = "jsonl"
+	JSONArray = "json"
+	Logfmt    = "logfmt"
+	Syslog    = "syslog"
+	Combined  = "combined"
+	Log       = "log"
+	Stream    = "cep"
+	regex     = "regex"
+)
+
+// Formats lists what Flags.From may be.
+var Formats = []string{CSV, TSV, JSONLines, JSONArray, Logfmt, Syslog, Combined, Log, Stream}
+
+// Flags are the user's words on how to read, each named as its flag. All may be empty.
+// Checkpoints hold a digest of their JSON, so a new one must be omitzero, and none may be renamed.
+type Flags struct {
+	From        string
+	Regex       string
+	Separator   string
+	Columns     []string
+	Decimal     string
+	Encoding    string
+	Types       []string
+	Time        []string
+	TimeFormat  string
+	Zone        string
+	Year        int
+	NoTime      bool
+	ArrivalTime bool
+}
+
+// Options are checked flags, and what reading needs of the world. Many readers may share them.
+type Options struct {
+	Flags
+
+	Live bool                          // more input may be long in coming
+	Now  func() time.Time              // for records that leave their time or year to the reader
+	Warn func(format string, a ...any) // hears of guesses that may be wrong
+
+	pattern   *regexp.Regexp
+	separator byte
+	mark      mark
+	encoding  encoding.Encoding
+	kinds     map[string]kind // by name in lower case
+	unit      int             // of a numeric time: the power of ten that makes it nanoseconds, or guessUnit
+	layout    *timeLayout
+	zone      *time.Location
+}
+
+// Check makes options of flags and a clock. Its errors are wrong calls.
+func (f Flags) Check(now func() time.Time) (*Options, error) {
+	o := &Options{Flags: f, Now: now, Warn: func(string, ...any) {}}
+	for _, check := range []func() error{o.checkTable, o.checkFormat, o.checkTypes, o.checkTime} {
+		if err := check(); err != nil {
+			return nil, err
+		}
+	}
+	return o, nil
+}
+
+func (o *Options) checkFormat() (err error) {
+	if o.From != "" && !slices.Contains(Formats, o.From) {
+		return fmt.Errorf("--from %s: no such format; there are %s", o.From, strings.Join(Formats, ", "))
+	}
+	if o.Encoding != "" {
+		if o.encoding, err = htmlindex.Get(o.Encoding); err != nil {
+			return fmt.Errorf("--encoding %s: no such encoding; give a name such as utf-16le, windows-1251, gbk or shift_jis", o.Encoding)
+		}
+	}
+	if o.Regex == "" {
+		return nil
+	}
+	if o.From != "" {
+		return errors.New("--regex is a format of its own; leave out --from, --separator and --columns")
+	}
+	if o.pattern, err = regexp.Compile(o.Regex); err != nil {
+		return fmt.Errorf("--regex: %w", err)
+	}
+	if strings.Join(o.pattern.SubexpNames(), "") == "" {
+		return errors.New("--regex has no named group; write each field as (?P<name>…)")
+	}
+	o.From = regex
+	return nil
+}
+
+func (o *Options) checkTable() error {
+	switch s := o.Separator; {
+	case s == "tab" || s == `\t` || s == "" && o.From == TSV:
+		o.separator = '\t'
+	case len(s) == 1 && s[0] < 0x80 && !strings.Contains("\"\r\n", s):
+		o.separator = s[0]
+	case s != "":
+		return fmt.Errorf("--separator %q: give one ASCII character other than a quote, or tab", s)
+	}
+	if o.From == TSV || o.From == "" && (o.Separator != "" || o.Columns != nil) {
+		o.From = CSV
+	} else if o.From != CSV && (o.Separator != "" || o.Columns != nil) {
+		return fmt.Errorf("--separator and --columns are for a table, and not for --from %s", o.From)
+	}
+	var known bool
+	if o.mark, known = map[string]mark{"": unknownMark, "point": point, ".": point, "comma": comma, ",": comma}[o.Decimal]; !known {
+		return fmt.Errorf("--decimal %s: give point or comma", o.Decimal)
+	}
+	return nil
+}
+
+func (o *Options) checkTypes() error {
+	o.kinds = map[string]kind{}
+	for _, spec := range o.Types {
+		at := strings.LastIndexByte(spec, '=')
+		k, known := kindsByName[strings.ToLower(spec[at+1:])]
+		if at < 1 || !known {
+			return fmt.Errorf("--type %s: give FIELD=KIND, where KIND is one of %s", spec, strings.Join(kindNames[1:], ", "))
+		}
+		o.kinds[strings.ToLower(spec[:at])] = k
+	}
+	return nil
+}
+
+func (o *Options) checkTime() (err error) {
+	switch {
+	case o.NoTime && o.ArrivalTime || (o.NoTime || o.ArrivalTime) && len(o.Time) > 0:
+		return errors.New("give only one of --time, --no-time and --arrival-time")
+	case o.Year != 0 && (o.Year < firstYear || o.Year > lastYear):
+		return fmt.Errorf("--year %d: give one from %d to %d", o.Year, firstYear, lastYear)
+	}
+	if o.zone, err = render.Zone(o.Zone); err != nil {
+		return fmt.Errorf("--zone: %w", err)
+	}
+	var isUnit bool
+	if o.unit, isUnit = map[string]int{"": guessUnit, "s": 9, "ms": 6, "us": 3, "µs": 3, "ns": 0}[o.TimeFormat]; !isUnit {
+		o.unit = guessUnit
+		o.layout, err = newTimeLayout(o.TimeFormat)
+	}
+	return err
+}
+
+// Location returns the zone of times that name none.
+func (o *Options) Location() *time.Location { return o.zone }
+
+// Unreadable is the error for one record that makes no event. Reading can go on after it.
+type Unreadable struct {
+	Seq   uint64 // as its event would have had
+	Place string // as "file:12"
+	Cause error
+	Text  string // the record, as it was read; of one that is too long, the start
+}
+
+func (u *Unreadable) Error() string { return u.Place + ": " + u.Cause.Error() }
+
+// doubt is an error that a flag would settle. In an input's first record it
+// says that all the others will fail as well, so it is not to be skipped.
+type doubt struct{ error }
+
+func doubtf(format string, a ...any) error { return doubt{fmt.Errorf(format, a...)} }

@@ -1,0 +1,186 @@
+package source
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/input/decode"
+	"github.com/cep/cep/lib/internal/sink"
+	"github.com/cep/cep/lib/internal/stream/frame"
+	"github.com/cep/cep/lib/wire"
+)
+
+const bufferSize = 64 << 10
+
+// content is a source of bytes that may be text or a saved stream, compressed or not.
+type content struct {
+	name    string
+	bytes   io.ReadCloser
+	options *decode.Options
+	prompt  bool // reading never waits
+	state   decode.State
+}
+
+func newContent(name string, bytes io.ReadCloser, o *decode.Options, written time.Time) content {
+	return content{name: name, bytes: bytes, options: o, state: decode.Start(written)}
+}
+
+// open finds out what the bytes are, and goes to a position in them. If it fails, it closes them.
+func (c content) open(position json.RawMessage) (input Input, err error) {
+	if input, err = c.recognise(position); err != nil {
+		c.bytes.Close()
+		return nil, fmt.Errorf("%s: %w", c.name, err)
+	}
+	return input, nil
+}
+
+func (c content) recognise(position json.RawMessage) (Input, error) {
+	raw := bufio.NewReaderSize(c.bytes, bufferSize)
+	unpacked, err := frame.Unpack(raw)
+	if err != nil {
+		return nil, err
+	}
+	plain := bufio.NewReaderSize(unpacked, bufferSize) // raw itself, if it was not packed
+	if frame.Sniff(plain) || c.options.From == decode.Stream {
+		return c.openStream(plain, position)
+	}
+	decoded, err := c.options.Transcode(plain)
+	if err == nil {
+		err = readPosition(position, &c.state)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if seeker, seeks := c.bytes.(io.Seeker); seeks && decoded == io.Reader(raw) && c.state.Offset > 0 {
+		_, err = seeker.Seek(c.state.Offset, io.SeekStart)
+		raw.Reset(c.bytes)
+	} else if _, err = io.CopyN(io.Discard, decoded, c.state.Offset); err == io.EOF {
+		err = errors.New("it is shorter than it was at the checkpoint")
+	}
+	if plain != raw {
+		decoded = unpacking{decoded}
+	}
+	if c.prompt {
+		decoded = fullReader{decoded}
+	}
+	return &text{content: c, decoder: decode.NewDecoder(decoded, c.name, c.options, c.state)}, err
+}
+
+func (c content) Close() error { return c.bytes.Close() }
+
+func (c content) prospect(ready bool) Prospect {
+	if ready || c.prompt {
+		return AtHand
+	}
+	return Unknown
+}
+
+// fullReader fills the buffer, so that a packed or recoded file shows as much of itself at once as a plain one.
+type fullReader struct{ io.Reader }
+
+func (r fullReader) Read(p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		var more int
+		more, err = r.Reader.Read(p[n:])
+		n += more
+	}
+	return n, err
+}
+
+// unpacking says what an early end means in a compressed input.
+type unpacking struct{ io.Reader }
+
+func (r unpacking) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err == io.ErrUnexpectedEOF {
+		err = errors.New("the compressed file is cut off")
+	}
+	return n, err
+}
+
+// text is an input in any of the text formats.
+type text struct {
+	content
+	decoder   *decode.Decoder
+	begun     bool
+	described bool
+}
+
+func (t *text) Read() (chunk Chunk, err error) {
+	// The first chunk is empty, so that a run has a position before any event.
+	if t.begun {
+		chunk.Events, err = t.decoder.Read()
+	}
+	state := t.decoder.State()
+	chunk.Position, chunk.Next = &state, t.prospect(t.decoder.Ready())
+	chunk.Place = func(seq uint64) string { return state.Place(t.name, seq) }
+	if t.begun = true; !t.described {
+		var fields []string
+		if fields, t.described = t.decoder.Fields(); t.described {
+			chunk.Header = &wire.Header{Fields: fields}
+		}
+	}
+	if err != nil && errors.As(err, &chunk.Unreadable) {
+		err = nil
+	}
+	return chunk, err
+}
+
+// saved is an input that is an event stream already.
+type saved struct {
+	content
+	reader   *wire.Reader
+	messages *decode.Messages
+	rest     event.Batch // of the last one read
+	header   *wire.Header
+}
+
+func (c content) openStream(r io.Reader, position json.RawMessage) (Input, error) {
+	reader, err := wire.NewReader(r)
+	if err != nil {
+		return nil, err
+	}
+	header := reader.Header()
+	return skipTo(position, &saved{content: c, reader: reader, messages: decode.NewMessages(c.name, c.options), header: &header})
+}
+
+func (s *saved) Read() (chunk Chunk, err error) {
+	if s.header != nil {
+		chunk = Chunk{Header: s.header, Next: s.prospect(s.reader.Ready())}
+		s.header = nil
+		return chunk, nil
+	}
+	if len(s.rest.Events) == 0 {
+		if s.rest, err = s.reader.Read(); err != nil && err != io.EOF {
+			err = fmt.Errorf("%s: %w", s.name, err)
+		}
+	}
+	chunk.Events, s.rest.Events = s.rest.Events, nil
+	if s.messages.Revises() {
+		s.revise(&chunk)
+	} else if s.rest.Mark != nil {
+		chunk.Promise = &s.rest.Mark.Time
+	}
+	chunk.Next, chunk.Complete = s.prospect(len(s.rest.Events) > 0 || s.reader.Ready()), s.reader.Complete()
+	return chunk, err
+}
+
+// revise applies the user's flags to a chunk, and ends it at an event that they do not fit.
+func (s *saved) revise(chunk *Chunk) {
+	for i := range chunk.Events {
+		e := &chunk.Events[i]
+		if cause := s.messages.Revise(e); cause != nil {
+			record := sink.NewJSON(nil).Append(nil, e)
+			chunk.Unreadable = &decode.Unreadable{Seq: e.Seq, Place: placeOfEvent(s.name, e.Seq), Cause: cause, Text: string(record)}
+			chunk.Events, s.rest.Events = chunk.Events[:i], chunk.Events[i+1:]
+			return
+		}
+	}
+}
+
+func placeOfEvent(name string, seq uint64) string { return fmt.Sprintf("%s: event %d", name, seq) }

@@ -1,0 +1,88 @@
+// Package source makes one numbered event stream of any inputs: files,
+// followed files, senders, scenarios or a broker's partitions. It reads them
+// without letting one block another, hands their events to package order,
+// paces the result, and writes the marks that a later run can resume from.
+package source
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/input/decode"
+	"github.com/cep/cep/lib/wire"
+)
+
+// Patience is how long a silent sender or partition holds the others back, unless --idle says.
+const Patience = time.Second
+
+// batchEvents is about how many events an input gives at a time, so that they stay in the processor's cache.
+const batchEvents = 512
+
+// Origin is an input that is not yet open.
+type Origin struct {
+	Name string
+
+	// Identity tells this input from any other, in this run and later ones.
+	// It is empty if the input cannot be reread.
+	Identity string
+
+	// Open starts reading after the chunk that had this Position, or at the
+	// start if there is none. ctx ends with the run.
+	Open func(ctx context.Context, position json.RawMessage) (Input, error)
+
+	// Next describes Open and the first Read, as a chunk's Next does the Read after it.
+	Next Prospect
+
+	// Patience is how long the input may be silent and still hold the others
+	// back, unless --idle says. Zero is for ever.
+	Patience time.Duration
+}
+
+// Input gives records in its own order. Its methods are called one at a time,
+// but not always from the same goroutine.
+type Input interface {
+	// Read returns the next records, and may wait for them. It returns io.EOF
+	// at the end. Any other error fails the run; a chunk beside it is still used.
+	Read() (Chunk, error)
+
+	Close() error
+}
+
+// Prospect says what is known of an input's next read.
+type Prospect int
+
+// The prospects.
+const (
+	Unknown Prospect = iota // it may wait for ever, and meanwhile the input counts as silent
+	Coming                  // it may wait, but for something that exists: the input holds the others back
+	AtHand                  // it will not wait
+)
+
+// Chunk is what one read gave. It may be empty.
+type Chunk struct {
+	// Events need a Seq that rises through the input and is the same when
+	// reread, such as the line or the offset plus 1. Their slices may be reused by the next Read.
+	Events []event.Event
+
+	// Unreadable is a record that follows the events, and made none.
+	Unreadable *decode.Unreadable
+
+	// Position is where to reopen to get what follows this chunk. It must not
+	// change later, and encoding/json must be able to write it.
+	Position any
+
+	Next Prospect
+
+	// Place names the record with that Seq in a message, as "file:12". It is
+	// called while a later Read may be under way. If nil, the last one given holds.
+	Place func(seq uint64) string
+
+	// The rest is for the inputs that know it.
+	Header   *wire.Header // the fields and zone, once
+	Promise  *int64       // no later event has an earlier time
+	Quiet    bool         // it has made sure that it is silent, and is to hold nobody back
+	Complete bool         // with io.EOF: nothing is missing after the last event
+	Share    float64      // of the input that has been read
+}

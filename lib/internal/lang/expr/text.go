@@ -1,0 +1,192 @@
+package expr
+
+import (
+	"fmt"
+	"net/netip"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/pack"
+	"github.com/cep/cep/lib/internal/stream/render"
+)
+
+// text returns v as it is printed. Text functions take any kind so, because
+// a reader may have guessed that a column of codes holds numbers.
+func (env *Env) text(v event.Value) string {
+	if v.Kind() == event.KindText {
+		return v.Text()
+	}
+	return string(render.AppendText(nil, v, env.Zone))
+}
+
+func textMap(f func(string) string) call {
+	return func(env *Env, args []event.Value) event.Value { return event.Text(f(env.text(args[0]))) }
+}
+
+func textTest(f func(a, b string) bool) call {
+	return func(env *Env, args []event.Value) event.Value {
+		return event.Bool(f(env.text(args[0]), env.text(args[1])))
+	}
+}
+
+// maxText bounds what || makes, since a chain of LETs could double it each time.
+const maxText = 16 << 20
+
+func concatenate(env *Env, args []event.Value) event.Value {
+	a, b := env.text(args[0]), env.text(args[1])
+	if len(a)+len(b) > maxText {
+		return env.overflow()
+	}
+	return event.Text(a + b)
+}
+
+func length(env *Env, args []event.Value) event.Value {
+	switch v := args[0]; v.Kind() {
+	case event.KindArray, event.KindObject:
+		_, count, _, _ := pack.Token(v.Text(), 0)
+		return event.Int(int64(count))
+	case event.KindBytes:
+		return event.Int(int64(len(v.Text())))
+	}
+	return event.Int(int64(utf8.RuneCountInString(env.text(args[0]))))
+}
+
+func contains(env *Env, args []event.Value) event.Value {
+	if args[0].Kind() != event.KindArray {
+		return event.Bool(strings.Contains(env.text(args[0]), env.text(args[1])))
+	}
+	for item := range args[0].Items() {
+		if env.compare(equal, item, args[1]).Bool() {
+			return event.Bool(true)
+		}
+	}
+	return event.Bool(false)
+}
+
+// substring counts characters from 1, or from the end if the start is negative.
+func substring(env *Env, args []event.Value) event.Value {
+	text := env.text(args[0])
+	start, ok := integer(args[1])
+	if !ok {
+		return env.mixed()
+	} else if start < 0 {
+		start += int64(utf8.RuneCountInString(text)) + 1
+	}
+	text = text[len(prefix(text, max(start, 1)-1)):]
+	if len(args) == 3 {
+		count, ok := integer(args[2])
+		if !ok {
+			return env.mixed()
+		}
+		text = prefix(text, count)
+	}
+	return event.Text(text)
+}
+
+// prefix returns the first count characters.
+func prefix(text string, count int64) string {
+	for i := range text {
+		if count <= 0 {
+			return text[:i]
+		}
+		count--
+	}
+	return text
+}
+
+// like matches % and _. After a mismatch only the last % need take more, so it never backtracks further.
+func like(text, pattern string, anyCase bool) bool {
+	var retryText, retryPattern string
+	for retry := false; text != ""; {
+		want, wantSize := utf8.DecodeRuneInString(pattern)
+		have, haveSize := utf8.DecodeRuneInString(text)
+		switch {
+		case want == '%':
+			pattern = pattern[1:]
+			retry, retryText, retryPattern = true, text, pattern
+		case pattern != "" && (want == '_' || want == have || anyCase && unicode.ToLower(want) == unicode.ToLower(have)):
+			text, pattern = text[haveSize:], pattern[wantSize:]
+		case retry:
+			retryText = retryText[len(prefix(retryText, 1)):]
+			text, pattern = retryText, retryPattern
+		default:
+			return false
+		}
+	}
+	return strings.Trim(pattern, "%") == ""
+}
+
+// constantText returns the text of a constant argument.
+func constantText(n *Node) (string, bool) {
+	return n.Value.Text(), n.Op == OpConstant && n.Value.Kind() == event.KindText
+}
+
+// withPattern prepares a function whose second argument is a regular expression.
+func withPattern(f func(*Env, *regexp.Regexp, []event.Value) event.Value) func([]*Node) (call, error) {
+	return func(args []*Node) (call, error) {
+		text, constant := constantText(args[1])
+		if !constant {
+			return func(env *Env, args []event.Value) event.Value {
+				if text := env.text(args[1]); env.pattern == nil || env.pattern.String() != text {
+					if env.pattern, _ = regexp.Compile(text); env.pattern == nil {
+						return env.mixed()
+					}
+				}
+				return f(env, env.pattern, args)
+			}, nil
+		}
+		pattern, err := regexp.Compile(text)
+		if err != nil {
+			return nil, fmt.Errorf("%w; the syntax is RE2's", err)
+		}
+		if len(args) == 3 && args[2].Op == OpConstant {
+			if group, ok := integer(args[2].Value); !ok || group < 0 || group > int64(pattern.NumSubexp()) {
+				return nil, fmt.Errorf("the pattern has no such group; give a number from 0 to %d", pattern.NumSubexp())
+			}
+		}
+		return func(env *Env, args []event.Value) event.Value { return f(env, pattern, args) }, nil
+	}
+}
+
+func regexpLike(env *Env, pattern *regexp.Regexp, args []event.Value) event.Value {
+	return event.Bool(pattern.MatchString(env.text(args[0])))
+}
+
+func regexpExtract(env *Env, pattern *regexp.Regexp, args []event.Value) event.Value {
+	group, ok := int64(0), true
+	if len(args) == 3 {
+		group, ok = integer(args[2])
+	}
+	if !ok || group < 0 || group > int64(pattern.NumSubexp()) {
+		return env.mixed()
+	}
+	text := env.text(args[0])
+	found := pattern.FindStringSubmatchIndex(text)
+	if found == nil || found[2*group] < 0 {
+		return null
+	}
+	return event.Text(text[found[2*group]:found[2*group+1]])
+}
+
+func prepareNetwork(args []*Node) (call, error) {
+	text, constant := constantText(args[1])
+	fixed, err := netip.ParsePrefix(text)
+	if constant && err != nil {
+		return nil, fmt.Errorf("%.60q is not a network; write one like '10.0.0.0/8'", text)
+	}
+	return func(env *Env, args []event.Value) event.Value {
+		network := fixed
+		if !constant {
+			network, _ = netip.ParsePrefix(env.text(args[1]))
+		}
+		address, err := netip.ParseAddr(env.text(args[0]))
+		if err != nil || !network.IsValid() {
+			return env.mixed()
+		}
+		address = address.WithZone("")
+		return event.Bool(network.Contains(address) || network.Contains(address.Unmap()))
+	}, nil
+}

@@ -1,0 +1,125 @@
+package rule
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+)
+
+// hint notes what may be meant by a field, which may be nil, should the input lack it.
+func (c *compiler) hint(f *Field, written []syntax.Name, s scope) {
+	if f == nil || f.Hint != "" {
+		return
+	}
+	first := written[0]
+	isMeasure := slices.ContainsFunc(c.rule.Measures, func(m syntax.Binding) bool { return sameName(m.Name, first) && !within(m.Expr, first) })
+	switch {
+	case len(written) > 1:
+		if nearest, _ := Nearest(first.Text, c.variableNames()); nearest != "" {
+			f.Hint = fmt.Sprintf("nor is %s in the pattern, whose nearest name is %s", first.Text, nearest)
+		}
+	case isMeasure && (s.clause == inHaving || s.clause == inMeasures):
+		f.Hint = fmt.Sprintf("%s cannot name a measure, so repeat its expression", s.clause)
+	case c.find(first) >= 0 && !first.Quoted: // in quotes it is more likely meant as text
+		f.Hint = fmt.Sprintf("for the events that %s took, write %[1]s.FIELD or COUNT(%[1]s.*)", first.Text)
+	}
+}
+
+// within reports whether that very name stands in e, as the first price does in `MAX(price) AS price`.
+func within(e syntax.Expr, name syntax.Name) (found bool) {
+	syntax.Walk(e, func(e syntax.Expr) bool {
+		found = found || e.Pos() == name.Position
+		return !found
+	})
+	return found
+}
+
+// otherNames are functions of other engines, and what to write for them here.
+var otherNames = map[string]string{
+	"lag": "PREV", "lead": "NEXT", "first_value": "FIRST", "last_value": "LAST", "ifnull": "coalesce", "nvl": "coalesce",
+	"if": "CASE WHEN", "iff": "CASE WHEN", "concat": "||", "mod": "%", "substring": "substr", "len": "length", "ceiling": "ceil", "pow": "power",
+}
+
+// noFunction says that name is not built in. remedy is for one that may well be the user's own.
+func noFunction(name, remedy string) string {
+	if ours := otherNames[name]; ours != "" {
+		return fmt.Sprintf("there is no function %s; write %s", name, ours)
+	}
+	return fmt.Sprintf("there is no function %s%s; %s", name, suggest(name, expr.Functions()), remedy)
+}
+
+func (c *compiler) warn(at syntax.Position, problem string) {
+	if len(c.set.Warnings) < MaxWarnings {
+		c.set.Warnings = append(c.set.Warnings, at.Place()+": "+problem)
+	}
+}
+
+// doubtVariables warns of the NOT in PATTERN (a NOT b), which is a variable like any other.
+func (c *compiler) doubtVariables() {
+	for label, v := range c.variables[:c.labels] {
+		if c.conditions[label] == nil && !v.Quoted && slices.Contains([]string{"NOT", "EACH", "ADJACENT", "AND", "OR"}, v.Canonical()) {
+			c.warn(v.Position, v.Text+" is no keyword in a PATTERN, but a variable that takes any row; write | for a choice, and a SEQUENCE for NOT or EACH")
+		}
+	}
+}
+
+// doubt warns of an operator whose operands, args, are allowed but cannot be what its author meant.
+func (c *compiler) doubt(e syntax.Expr, args []*expr.Node) {
+	var judge func(value *expr.Node, constant event.Kind) (problem string)
+	switch e := e.(type) {
+	case *syntax.In, *syntax.Between:
+		judge = doubtComparison
+	case *syntax.Binary:
+		switch e.Op {
+		case "=", "!=", "<", "<=", ">", ">=":
+			judge = doubtComparison
+		case "+", "-":
+			judge = doubtSum
+		}
+	}
+	for i := 1; judge != nil && i < len(args); i++ {
+		value, constant := args[0], args[i]
+		if value.Op == expr.OpConstant {
+			value, constant = constant, value
+		}
+		if problem := judge(value, constant.Value.Kind()); constant.Op == expr.OpConstant && problem != "" {
+			c.warn(e.Pos(), problem)
+			return
+		}
+	}
+}
+
+func doubtComparison(value *expr.Node, constant event.Kind) string {
+	switch kind := temporalKind(value); {
+	case constant == event.KindNull:
+		return "a comparison with NULL is never TRUE; write IS NULL or IS NOT NULL"
+	case kind == event.KindTime && constant != kind:
+		return "this compares a time with something else; write a time as TIMESTAMP '2026-03-02 09:00:00'"
+	case kind == event.KindDuration && constant != kind:
+		return "this compares a duration with something else; give it a unit, as in 5s"
+	}
+	return ""
+}
+
+func doubtSum(value *expr.Node, constant event.Kind) string {
+	if temporalKind(value) != event.KindNull && (constant == event.KindInt || constant == event.KindFloat) {
+		return "a time or a duration and a number have no sum or difference; give the number a unit, as in 5s"
+	}
+	return ""
+}
+
+// temporalKind tells an event's time, and the difference of two, from all else.
+func temporalKind(n *expr.Node) event.Kind {
+	switch {
+	case n.Op == expr.OpTime:
+		return event.KindTime
+	case n.Op == expr.OpFirst || n.Op == expr.OpLast:
+		return temporalKind(n.Args[0])
+	case n.Is("-") && temporalKind(n.Args[1]) == event.KindTime:
+		return event.KindDuration
+	}
+	return event.KindNull
+}

@@ -1,0 +1,264 @@
+package rule
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+)
+
+// clause is where an expression stands, which decides what it may read.
+type clause string
+
+const (
+	inLet       clause = "LET"
+	inWhere     clause = "WHERE"
+	inPartition clause = "PARTITION BY"
+	inOrder     clause = "ORDER BY"
+	inDefine    clause = "DEFINE"
+	inUntil     clause = "UNTIL"
+	inHaving    clause = "HAVING"
+	inMeasures  clause = "MEASURES"
+)
+
+// seesOneEvent is true of the clauses that come before any match.
+func (c clause) seesOneEvent() bool { return c == inLet || c.decidesInSplitter() }
+
+// decidesInSplitter is true of the clauses that cannot wait for an operator, and so for a user's function.
+func (c clause) decidesInSplitter() bool { return c == inWhere || c == inPartition || c == inOrder }
+
+// scope is the surroundings of an expression.
+type scope struct {
+	clause clause
+	own    int       // the label being defined, in DEFINE
+	inside *argument // set in the argument of a navigation or an aggregate
+}
+
+// let is a LET. Its value is a slot, unless a user's function keeps it from the window finder.
+type let struct {
+	name  syntax.Name
+	value *expr.Node
+}
+
+func (c *compiler) bindLets() {
+	for _, binding := range c.rule.Lets {
+		name, value := binding.Name, c.bind(binding.Expr, scope{clause: inLet})
+		if name.Is(timeName) || name.Is(sourceName) || c.findLet(name) != nil {
+			c.fail(name.Position, "%s already has a meaning; choose another name", name.Text)
+		}
+		if c.err != nil {
+			return
+		} else if !value.Has(expr.OpUser) {
+			value = c.derive(name.Text, value, 0).node()
+		}
+		c.lets = append(c.lets, let{name, value})
+	}
+}
+
+func (c *compiler) findLet(name syntax.Name) *expr.Node {
+	if i := slices.IndexFunc(c.lets, func(l let) bool { return sameName(l.name, name) }); i >= 0 {
+		return c.lets[i].value
+	}
+	return nil
+}
+
+func (c *compiler) bindKey(key syntax.Expr, in clause) *slot {
+	n := c.bind(key, scope{clause: in})
+	if n.Op == expr.OpSlot {
+		return c.slotsByPlace[n.Slot]
+	}
+	return c.derive(syntax.Format(key), n, 0)
+}
+
+// bind resolves the names in e.
+func (c *compiler) bind(e syntax.Expr, s scope) *expr.Node {
+	if c.err != nil {
+		return new(expr.Node)
+	} else if max(len(c.slots), len(c.lets)) > MaxSlots {
+		return c.fail(e.Pos(), "a rule can have at most %d fields, LETs and PREVs", MaxSlots)
+	}
+	if head, rest, ok := asPath(e); ok {
+		return c.bindPath(head, rest, s)
+	}
+	switch e := e.(type) {
+	case *syntax.Literal:
+		return expr.Constant(e.Value)
+	case *syntax.Star:
+		return c.fail(e.Position, "only COUNT takes a *; name a field")
+	case *syntax.Call:
+		return c.bindCall(e, s)
+	}
+	children := syntax.Children(e)
+	args := c.bindAll(children, s)
+	if e, ok := e.(*syntax.Member); ok {
+		return &expr.Node{Op: expr.OpFollow, Path: expr.Path{part(e.Name)}, Args: args}
+	}
+	n := operator(e, args)
+	if n.Is("AND") || n.Is("OR") || n.Is("NOT") {
+		for i, arg := range n.Args {
+			c.requireCondition(n.Name, children[i], arg)
+		}
+	}
+	c.doubt(e, args)
+	return c.check(e.Pos(), n)
+}
+
+func (c *compiler) bindAll(list []syntax.Expr, s scope) (all []*expr.Node) {
+	for _, e := range list {
+		all = append(all, c.bind(e, s))
+	}
+	return all
+}
+
+func (c *compiler) check(at syntax.Position, n *expr.Node) *expr.Node {
+	if err := expr.Check(n); err != nil {
+		return c.fail(at, "%v", err)
+	}
+	return expr.Fold(n)
+}
+
+// operator returns the node for e, given those of its children.
+func operator(e syntax.Expr, args []*expr.Node) *expr.Node {
+	switch e := e.(type) {
+	case *syntax.Binary:
+		return expr.Apply(e.Op, args...)
+	case *syntax.Unary:
+		if e.Op == "+" {
+			return expr.Apply("*", args[0], expr.Constant(event.Int(1)))
+		} else if e.Op == "-" {
+			return expr.Apply(expr.Negate, args...)
+		}
+		return expr.Apply(e.Op, args...)
+	case *syntax.In:
+		return expr.Apply("IN", args...)
+	case *syntax.Between:
+		if args[0].Op == expr.OpSlot { // cheap to read twice, and comparisons have fast paths
+			return expr.Apply("AND", expr.Apply(">=", args[0], args[1]), expr.Apply("<=", args[0], args[2]))
+		}
+		return expr.Apply("BETWEEN", args...)
+	case *syntax.Case:
+		if e.Else == nil {
+			args = append(args, expr.Constant(event.Value{}))
+		}
+		if e.Operand != nil {
+			return expr.Apply(expr.CaseOf, args...)
+		}
+		return expr.Apply("CASE", args...)
+	case *syntax.Cast:
+		args = append(args, expr.Constant(event.Text(e.Type.Text)))
+		for _, size := range e.Sizes {
+			args = append(args, expr.Constant(event.Int(int64(size))))
+		}
+		return expr.Apply("CAST", args...)
+	}
+	return expr.Apply(expr.Item, args...)
+}
+
+func part(name syntax.Name) expr.Part { return expr.Part{Name: name.Text, Exact: name.Quoted} }
+
+// asPath takes apart a name with its members and constant indexes, so that a
+// nested value is one slot and only it travels.
+func asPath(e syntax.Expr) (head []syntax.Name, rest expr.Path, ok bool) {
+	switch e := e.(type) {
+	case *syntax.Field:
+		return e.Path, nil, true
+	case *syntax.Member:
+		head, rest, ok = asPath(e.Of)
+		return head, append(rest, part(e.Name)), ok
+	case *syntax.Index:
+		if index, constant := e.Index.(*syntax.Literal); constant && index.Value.Kind() == event.KindInt {
+			head, rest, ok = asPath(e.Of)
+			return head, append(rest, expr.Part{Item: index.Value.Int()}), ok
+		}
+	}
+	return nil, nil, false
+}
+
+func (c *compiler) bindPath(head []syntax.Name, rest expr.Path, s scope) *expr.Node {
+	at, set, qualified := head[0].Position, expr.Any, false
+	if i := c.find(head[0]); i >= 0 && len(head) > 1 {
+		set, qualified, head = c.mention(head[0], i, s), true, head[1:]
+	}
+	var path expr.Path
+	for _, name := range head {
+		path = append(path, part(name))
+	}
+	if slices.ContainsFunc(rest, func(p expr.Part) bool { return p.Name == "" && p.Item < 1 }) {
+		c.fail(at, "the items of an array are counted from 1")
+	}
+	value := c.read(head[0], append(path, rest...), s)
+	if value.Op == expr.OpSlot && !qualified && !s.clause.seesOneEvent() {
+		c.hint(c.slotsByPlace[value.Slot].field, head, s)
+	}
+	switch {
+	case s.inside != nil:
+		c.qualify(s.inside, set, at)
+		return value
+	case !qualified && s.clause != inHaving && s.clause != inMeasures:
+		return value
+	}
+	return c.navigate(&expr.Node{Op: expr.OpLast, Set: set}, value, s)
+}
+
+// mention checks that a variable may be named here, and returns its set.
+func (c *compiler) mention(name syntax.Name, i int, s scope) uint64 {
+	if s.clause.seesOneEvent() {
+		c.fail(name.Position, "%s sees single events, before any is taken, so it cannot name %s; if a field is meant, rename %[2]s in the pattern", s.clause, name.Text)
+	} else if c.plan.Sequence != nil {
+		c.checkMention(name, i, s)
+	}
+	return c.variables[i].set
+}
+
+// read returns the node for a path in one row. name is its first part.
+func (c *compiler) read(name syntax.Name, path expr.Path, s scope) *expr.Node {
+	value := c.findLet(name)
+	switch {
+	case len(path) == 1 && name.Is(timeName):
+		return &expr.Node{Op: expr.OpTime}
+	case len(path) == 1 && name.Is(sourceName):
+		return c.load(nil, name.Position).node()
+	case value == nil:
+		return c.load(path, name.Position).node()
+	case value.Op == expr.OpSlot:
+	case s.clause.decidesInSplitter():
+		return c.fail(name.Position, "%s calls a user's function, which runs only in cep-op, so %s cannot use it; test it in DEFINE", name.Text, s.clause)
+	default:
+		if value.Walk(func(*expr.Node) { c.inlined++ }); c.inlined > maxInlined {
+			return c.fail(name.Position, "the LETs that call a user's function grow too large when written out; use them less often")
+		}
+	}
+	if len(path) > 1 {
+		return &expr.Node{Op: expr.OpFollow, Path: path[1:], Args: []*expr.Node{value}}
+	}
+	return value
+}
+
+func (c *compiler) bindCall(call *syntax.Call, s scope) *expr.Node {
+	name := strings.ToLower(call.Name.Text)
+	if call.Scope != syntax.ScopeDefault && name != "first" && name != "last" && !expr.IsAggregate(name) {
+		return c.fail(call.Position, "RUNNING and FINAL go only with FIRST, LAST and the aggregates, not with %s", call.Name.Text)
+	}
+	if call.Distinct && !expr.IsAggregate(name) {
+		return c.fail(call.Position, "DISTINCT goes only with an aggregate, not with %s", call.Name.Text)
+	}
+	if readsMatch(name) {
+		return c.bindMatchCall(name, call, s)
+	}
+	args := c.bindAll(call.Args, s)
+	if expr.IsFunction(name) {
+		return c.check(call.Position, expr.Apply(name, args...))
+	}
+	if s.clause.decidesInSplitter() {
+		remedy := fmt.Sprintf("a user's function runs only in cep-op, so %s cannot call one; test it in DEFINE", s.clause)
+		return c.fail(call.Position, "%s", noFunction(name, remedy))
+	}
+	if call.Name.Quoted {
+		name = call.Name.Text
+	}
+	c.function(name, call.Position)
+	return &expr.Node{Op: expr.OpUser, Name: name, Args: args}
+}

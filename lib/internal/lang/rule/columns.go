@@ -1,0 +1,106 @@
+package rule
+
+import (
+	"slices"
+
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+)
+
+// bindColumns binds what a match shows, in the order of the output's layout.
+func (c *compiler) bindColumns() {
+	if c.err != nil {
+		return
+	}
+	for i, key := range c.keys {
+		c.addField(key, c.rule.PartitionBy[i].Pos())
+	}
+	if c.plan.allRows() {
+		c.wholeEvent()
+		for i, s := range c.order {
+			if !c.hasColumn(s.text) {
+				c.addField(s, c.rule.Recognize.OrderBy[i].Field.Pos())
+			}
+		}
+	}
+	if c.plan.Intake.Spelled != nil {
+		c.spelling = c.slot("spelling", slot{})
+		c.head = slices.Insert(c.head, 0, c.spelling)
+	}
+	for _, measure := range c.rule.Measures {
+		c.measures = append(c.measures, c.bind(measure.Expr, scope{clause: inMeasures}))
+		c.addColumn(measure.Name.Text, measure.Name.Position, "give the measure another name")
+	}
+	if c.rule.Sequence != nil && c.rule.Measures == nil {
+		c.bindStepColumns()
+	}
+}
+
+func (c *compiler) hasColumn(name string) bool {
+	return hasName([]string{ruleName, timeName, idName}, name) || hasName(c.plan.output.names, name)
+}
+
+func (c *compiler) addColumn(name string, at syntax.Position, remedy string) {
+	if c.hasColumn(name) {
+		c.fail(at, "a match would have two columns called %s; %s", name, remedy)
+	} else if len(c.plan.output.names) == MaxColumns {
+		c.fail(at, "a rule can have at most %d keys and measures", MaxColumns)
+	} else {
+		c.plan.output.names = append(c.plan.output.names, name)
+	}
+}
+
+func (c *compiler) addField(s *slot, at syntax.Position) {
+	c.addColumn(s.text, at, "give the key another name with LET")
+	field := s.field
+	if field != nil && len(field.Path) == 0 {
+		field = nil // _source has one spelling
+	}
+	c.head, c.plan.output.fields = append(c.head, s), append(c.plan.output.fields, field)
+	if field != nil {
+		c.plan.Intake.Spelled = append(c.plan.Intake.Spelled, field)
+	}
+}
+
+func (c *compiler) planOutput() {
+	o := &c.plan.output
+	for _, s := range c.head {
+		o.head = append(o.head, s.Index)
+	}
+	o.measures = len(c.measures)
+	parts := c.measures
+	if slices.ContainsFunc(parts, func(n *expr.Node) bool { return n.Has(expr.OpMatchNumber) }) {
+		parts = nil
+		for _, measure := range c.measures {
+			o.finish = append(o.finish, expr.Compile(remainder(measure, &parts)))
+		}
+	}
+	for _, part := range parts {
+		o.parts = append(o.parts, expr.Compile(part))
+	}
+}
+
+// remainder returns what the merger must do of n, once it knows MATCH_NUMBER().
+// It reads as its slots the parts, appended here, that the matcher can evaluate.
+func remainder(n *expr.Node, parts *[]*expr.Node) *expr.Node {
+	handOver := func(part *expr.Node) *expr.Node {
+		*parts = append(*parts, part)
+		return &expr.Node{Op: expr.OpSlot, Slot: &expr.Slot{Index: len(*parts) - 1}}
+	}
+	if !n.Has(expr.OpMatchNumber) {
+		return handOver(n)
+	}
+	if n.Op != expr.OpFirst && n.Op != expr.OpLast && n.Op != expr.OpAggregate {
+		return mapArgs(n, func(arg *expr.Node) *expr.Node { return remainder(arg, parts) })
+	}
+	// The matcher lists the parts of each row, and the merger goes through the list.
+	var rowParts []*expr.Node
+	scatter := &expr.Node{Op: expr.OpScatter, Name: n.Name, Distinct: n.Distinct, Args: []*expr.Node{remainder(n.Args[0], &rowParts)}}
+	gather := *n
+	gather.Name, gather.Distinct, gather.Args = "array_agg", false, []*expr.Node{expr.Apply(expr.Array, rowParts...)}
+	if n.Op != expr.OpAggregate { // a list of one row, which is its own maximum
+		scatter.Name, gather.Args[0] = "max", expr.Apply(expr.Array, gather.Args[0])
+	}
+	scatter.Args = append(scatter.Args, handOver(&gather))
+	return scatter
+}

@@ -1,0 +1,175 @@
+package rule
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+)
+
+// Limits, beside those of package syntax and expr.MaxNames.
+const (
+	MaxRules    = 10_000
+	MaxColumns  = 1000    // keys and measures of one rule
+	MaxSlots    = 10_000  // fields, LETs and PREVs of one rule
+	MaxReach    = 1000    // of PREV and NEXT, since each partition keeps so many rows
+	MaxWarnings = 20      // of one sort
+	maxBytes    = 4 << 20 // of all sources, which travel at the start of every lane
+	maxInlined  = 20_000  // nodes that LETs with a user's function may add to a rule
+)
+
+// Compile checks the rules of all sources, and returns their plans in order.
+func Compile(sources []Source) (*Set, error) {
+	b := setBuilder{set: &Set{Sources: sources}, fields: map[string]*Field{}, names: map[string]syntax.Position{}, functions: map[string]bool{}, orders: map[string]bool{}}
+	digest, size := sha256.New(), 0
+	for _, source := range sources {
+		if size += len(source.Name) + len(source.Text); size > maxBytes {
+			return nil, fmt.Errorf("%s: the rules are longer than %d MiB; divide them among several pipelines", source.Name, maxBytes>>20)
+		}
+		fmt.Fprintf(digest, "%d:%s", len(source.Text), source.Text)
+		rules, err := syntax.Parse(source.Name, source.Text)
+		for i := 0; err == nil && i < len(rules); i++ {
+			err = b.add(rules[i])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(b.set.Plans) == 0 {
+		return nil, errors.New("there is no rule; give one with -q FILE or -e TEXT")
+	}
+	b.set.Digest = hex.EncodeToString(digest.Sum(nil)[:16])
+	return b.set, nil
+}
+
+// Require returns an error at the first call of a user's function that has does not know.
+func (s *Set) Require(has func(name string) bool) error {
+	for _, f := range s.Functions {
+		if !has(f.Name) {
+			return f.Errorf("%s", noFunction(f.Name, "give a program for it with --function '"+f.Name+"=COMMAND'"))
+		}
+	}
+	return nil
+}
+
+// setBuilder holds what the rules of a Set share.
+type setBuilder struct {
+	set       *Set
+	fields    map[string]*Field
+	names     map[string]syntax.Position
+	functions map[string]bool
+	orders    map[string]bool // the checks of ORDER BY that some rule makes of all events
+}
+
+func (b *setBuilder) add(r *syntax.Rule) error {
+	if len(b.set.Plans) == MaxRules {
+		return r.Errorf("there are more than %d rules; divide them among several pipelines", MaxRules)
+	}
+	name, at := r.Name.Text, r.Name.Position
+	if name == "" {
+		name, at = "rule"+strconv.Itoa(len(b.set.Plans)+1), r.Position
+	}
+	if first, taken := b.names[strings.ToLower(name)]; taken {
+		return at.Errorf("the rule at %s is also called %s; give each its own name with RULE", first.Place(), name)
+	}
+	b.names[strings.ToLower(name)] = at
+	c := compiler{setBuilder: b, rule: r, plan: &Plan{Name: name}, slotsByKey: map[string]*slot{}, slotsByPlace: map[*expr.Slot]*slot{}}
+	c.compile()
+	b.set.Plans = append(b.set.Plans, c.plan)
+	return c.err
+}
+
+func (b *setBuilder) field(path expr.Path, at syntax.Position) *Field {
+	f := b.fields[identity(path)]
+	if f == nil {
+		f = &Field{Position: at, Index: len(b.set.Fields), Path: path}
+		b.fields[identity(path)], b.set.Fields = f, append(b.set.Fields, f)
+	}
+	return f
+}
+
+func (b *setBuilder) function(name string, at syntax.Position) {
+	if !b.functions[name] {
+		b.functions[name], b.set.Functions = true, append(b.set.Functions, Function{at, name})
+	}
+}
+
+// compiler makes one rule's plan. It first binds every clause, which finds the
+// errors and the slots, then numbers the slots, and only then makes code.
+type compiler struct {
+	*setBuilder
+	rule *syntax.Rule
+	plan *Plan
+	err  error // the first; binding goes on, but no code is made
+
+	variables []variable // the names by label, and then the subsets
+	labels    int
+	negated   uint64 // the names of NOT steps
+	lets      []let
+	inlined   int
+
+	slots        []*slot
+	slotsByKey   map[string]*slot
+	slotsByPlace map[*expr.Slot]*slot
+
+	where           []conjunct
+	conditions      [][]conjunct // by label
+	until           []conjunct
+	having          []conjunct
+	keys, order     []*slot
+	measures        []*expr.Node
+	whole, spelling *slot
+	head            []*slot // of the output
+}
+
+func (c *compiler) fail(at syntax.Position, format string, a ...any) *expr.Node {
+	if c.err == nil {
+		c.err = at.Errorf(format, a...)
+	}
+	return new(expr.Node)
+}
+
+func (c *compiler) compile() {
+	r := c.rule
+	if r.Within != nil {
+		c.plan.Within = int64(r.Within.Duration)
+	}
+	if r.Sequence != nil {
+		c.declareSteps()
+	} else {
+		c.declareVariables()
+	}
+	if c.err != nil {
+		return
+	}
+	c.bindLets()
+	c.where = c.conjuncts(r.Where, scope{clause: inWhere})
+	for _, key := range r.PartitionBy {
+		c.keys = append(c.keys, c.bindKey(key, inPartition))
+	}
+	c.bindDefines()
+	if r.Sequence != nil {
+		c.bindSequence()
+	} else {
+		c.bindRecognize()
+	}
+	c.bindColumns()
+	if c.err != nil {
+		return
+	}
+	c.numberSlots()
+	c.planIntake()
+	c.planOutput()
+	if r.Sequence != nil {
+		c.planSequence()
+	} else {
+		c.planRecognize()
+	}
+	c.planGuards()
+	c.planSieve()
+}

@@ -1,0 +1,143 @@
+package rule
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+)
+
+// conjunct is one of the terms that a condition joins with AND.
+type conjunct struct {
+	*expr.Node
+	written syntax.Expr
+}
+
+// conjuncts binds a condition, which may be nil.
+func (c *compiler) conjuncts(e syntax.Expr, s scope) (all []conjunct) {
+	syntax.Walk(e, func(e syntax.Expr) bool {
+		if and, ok := e.(*syntax.Binary); ok && and.Op == "AND" {
+			return true
+		}
+		n := c.bind(e, s)
+		c.requireCondition(string(s.clause), e, n)
+		all = append(all, conjunct{n, e})
+		return false
+	})
+	return all
+}
+
+// requireCondition refuses the 'b' of `type = 'a' OR 'b'`. by is the clause or operator that tests e.
+func (c *compiler) requireCondition(by string, e syntax.Expr, n *expr.Node) {
+	if n.IsNeverBoolean() {
+		c.fail(e.Pos(), "%s needs a condition, and this is never TRUE or FALSE; compare it with something", by)
+	}
+}
+
+func nodes(conjuncts []conjunct) (all []*expr.Node) {
+	for _, c := range conjuncts {
+		all = append(all, c.Node)
+	}
+	return all
+}
+
+func describe(conjuncts []conjunct) string {
+	var terms []string
+	for _, c := range conjuncts {
+		text := syntax.Format(c.written)
+		if c.Is("OR") && len(conjuncts) > 1 {
+			text = "(" + text + ")"
+		}
+		terms = append(terms, text)
+	}
+	return strings.Join(terms, " AND ")
+}
+
+// divide parts the conjuncts that the window finder can decide from those that
+// it cannot. Of the latter it still gets what they imply for the row alone.
+func divide(conjuncts []conjunct) (alone, residual []conjunct) {
+	for _, c := range conjuncts {
+		implied, whole := c.implied()
+		if implied.Node != nil {
+			alone = append(alone, implied)
+		}
+		if !whole {
+			residual = append(residual, c)
+		}
+	}
+	return alone, cheapFirst(residual)
+}
+
+// implied returns a condition on the row alone that holds whenever c does, if
+// it finds one: for `x OR y AND price > a.price`, `x OR y`. whole says that it is c itself.
+func (c conjunct) implied() (weaker conjunct, whole bool) {
+	e, _ := c.written.(*syntax.Binary)
+	if e == nil || e.Op != "AND" && e.Op != "OR" {
+		if c.UsesHistory() || c.Has(expr.OpUser) {
+			return conjunct{}, false
+		}
+		return c, true
+	}
+	left, wholeLeft := conjunct{c.Args[0], e.Left}.implied()
+	right, wholeRight := conjunct{c.Args[1], e.Right}.implied()
+	switch {
+	case left.Node != nil && right.Node != nil:
+		written := &syntax.Binary{Op: e.Op, Left: left.written, Right: right.written}
+		return conjunct{expr.Apply(e.Op, left.Node, right.Node), written}, wholeLeft && wholeRight
+	case e.Op == "OR":
+		return conjunct{}, false
+	}
+	return cmp.Or(left, right), false
+}
+
+// cheapFirst puts aggregates, which walk the history, after plain terms, and user's functions last.
+func cheapFirst(conjuncts []conjunct) []conjunct {
+	cost := func(c conjunct) int {
+		if c.Has(expr.OpUser) {
+			return 2
+		} else if c.Has(expr.OpAggregate) {
+			return 1
+		}
+		return 0
+	}
+	return slices.SortedStableFunc(slices.Values(conjuncts), func(a, b conjunct) int { return cost(a) - cost(b) })
+}
+
+// test compiles the matcher's part of a condition, and notes how it was divided.
+func (c *compiler) test(conjuncts []conjunct) Test {
+	alone, residual := divide(conjuncts)
+	test := Test{
+		Residual: expr.CompileCondition(nodes(residual)...),
+		Reads:    expr.ReadsOf(nodes(residual)...),
+		Calls:    slices.ContainsFunc(residual, func(c conjunct) bool { return c.Has(expr.OpUser) }),
+	}
+	note := Clause{Row: describe(alone), Residual: describe(residual)}
+	for i := 0; i < len(residual) && test.Equality == nil && c.plan.Sequence != nil; i++ {
+		if row, history := sides(residual[i].Node); row != nil {
+			rest := slices.Delete(slices.Clone(residual), i, i+1)
+			test.Equality = &Equality{
+				Row: expr.Compile(row), History: expr.Compile(history),
+				Rest: expr.CompileCondition(nodes(rest)...),
+			}
+			note.Equality, note.Residual = describe(residual[i:i+1]), describe(rest)
+		}
+	}
+	c.plan.Intake.Notes.Clauses = append(c.plan.Intake.Notes.Clauses, note)
+	return test
+}
+
+// sides returns the sides of an equality between the row alone and the history alone, or nil.
+func sides(n *expr.Node) (row, history *expr.Node) {
+	if !n.Is("=") || n.Has(expr.OpUser) {
+		return nil, nil
+	}
+	if row, history = n.Args[0], n.Args[1]; row.UsesHistory() {
+		row, history = history, row
+	}
+	if row.UsesHistory() || !row.UsesRow() || history.UsesRow() {
+		return nil, nil
+	}
+	return row, history
+}

@@ -1,0 +1,124 @@
+package rule
+
+import (
+	"slices"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+)
+
+// Intake says how the window finder makes a row of an event. It fills the
+// slots in stages, so that an event which is of no use costs little.
+type Intake struct {
+	Slots int // the sent ones come first
+
+	Filter Stage          // what Where reads
+	Where  expr.Condition // or nil
+
+	Test      Stage // what all else up to Send reads
+	Keys      []int // the slots of PARTITION BY
+	Order     []Order
+	Recalls   []Recall
+	Depth     int    // the largest offset of a PREV
+	Always    uint64 // the bits of Holds that have no Check
+	Checks    []Check
+	Pairs     []expr.Pair // in place of the Checks that compare two slots
+	Opens     uint64      // a row opens a window if its Holds has one of these
+	OpensEach bool        // or whatever it has
+
+	Send     []Load // what only the matcher reads
+	Whole    int    // the slot of the whole event as an object, or -1
+	Spelling int    // the slot that gives the input's names for Spelled, or -1
+	Spelled  []*Field
+
+	// Guards tell the events that can be passed over: those that meet none.
+	Guards  []Guard
+	Guarded Guarded
+
+	// Sieve, if there is one, stops events that have no use and add to no count: those that pass no mesh.
+	Sieve []Mesh
+
+	// Breaks says that no window goes on past a row whose Holds is zero.
+	Breaks bool
+
+	Notes Notes
+}
+
+// Stage fills slots: first from fields, then the LETs in turn.
+type Stage struct {
+	Loads []Load
+	Lets  []Let
+}
+
+// Load copies a field to a slot.
+type Load struct {
+	Slot  int
+	Field *Field
+}
+
+// Let computes a slot from others.
+type Let struct {
+	Slot  int
+	Value expr.Expression
+}
+
+// Recall fills a slot with what Value was Offset rows earlier in the partition.
+type Recall struct {
+	Let
+	Offset int
+	Source int // the slot that Value reads and does no more, or -1
+}
+
+// Order is one key of an ORDER BY, which is checked.
+type Order struct {
+	syntax.Order
+	Slot int
+}
+
+// Check decides one bit of Row.Holds.
+type Check struct {
+	Bit   uint64
+	Holds expr.Condition
+}
+
+// Guard is met by an event whose field equals one of the values.
+type Guard struct {
+	Field  *Field
+	Values []event.Value
+}
+
+// Mesh tests one field. A key's lets an event pass if that is NULL. Any other
+// does so if it is not of the Kind, is the text Text, or is an integer in a tail.
+type Mesh struct {
+	Field      *Field
+	Kind       event.Kind // KindNull for a key
+	Text       string
+	UpTo, From int64 // the tails, which include these
+}
+
+// Guarded says what follows for an event that meets none of a rule's guards.
+type Guarded uint8
+
+// The meanings of guards.
+const (
+	Unguarded Guarded = iota // nothing
+	Hidden                   // WHERE hides it
+	Useless                  // no step can use it
+	NoOpener                 // it opens no window, but those that are open need it
+)
+
+// Notes describe a plan to people, in the words of the rule.
+type Notes struct {
+	Where   string
+	Slots   []string // by index
+	Clauses []Clause // by label, and then UNTIL if there is one
+}
+
+// Clause describes how a condition was split.
+type Clause struct {
+	Row, Equality, Residual string
+}
+
+// Loads returns the loads of all stages.
+func (in *Intake) Loads() []Load { return slices.Concat(in.Filter.Loads, in.Test.Loads, in.Send) }

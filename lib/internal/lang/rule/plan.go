@@ -1,0 +1,160 @@
+// Package rule checks rules and compiles them to plans: immutable descriptions
+// of what the window finder, a matcher and the merger each have to do. It has
+// no clock and no I/O.
+package rule
+
+import (
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+)
+
+// Source is a text of rules, and the name that errors give it.
+type Source struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
+
+// Set is the rules of one run.
+type Set struct {
+	Sources   []Source
+	Plans     []*Plan
+	Digest    string     // of the texts, not of their names
+	Functions []Function // the user's functions, each once
+	Fields    []*Field   // what the rules read of an event, each once
+	Warnings  []string   // about what is allowed, but cannot have been meant
+}
+
+// Function is a user's function, at its first call.
+type Function struct {
+	syntax.Position
+	Name string // in lower case unless quoted, as Env.Call gets it
+}
+
+// Plan is one rule.
+type Plan struct {
+	Name   string
+	Within int64 // nanoseconds; 0 without WITHIN, and for WITHIN n EVENTS
+
+	// Endless says that only the matcher knows when a window has ended: this
+	// is a MATCH_RECOGNIZE without WITHIN, or with NEXT or $.
+	Endless bool
+
+	// Keyed says that there is a PARTITION BY.
+	Keyed bool
+
+	// EveryRow says that a window needs every row of its partition. Otherwise
+	// it gets only those whose Holds is not zero.
+	EveryRow bool
+
+	// OpenerOnly says that a window's state is just its opener, so that it can
+	// move without a replay: this is (a, EACH b) within a duration.
+	OpenerOnly bool
+
+	// Sent is the number of values in a row that a matcher gets.
+	Sent int
+
+	// Shared has, for each of those, its index in Set.Fields, or -1 if it is
+	// derived. Such a field has one value in all rows made from an event.
+	Shared []int
+
+	// Exactly one of these is set.
+	Sequence  *Sequence
+	Recognize *Recognize
+
+	// Intake is the window finder's part.
+	Intake Intake
+
+	output output
+}
+
+// Test is what is left of a condition for the matcher, for a row whose Holds has its bit.
+type Test struct {
+	Residual expr.Condition // nil if the bit says it all; user functions come last
+	Reads    expr.Reads     // what Residual reads of the history
+	Equality *Equality      // a part of Residual by which to index runs, or nil
+	Calls    bool           // Residual calls a user's function
+}
+
+// Equality splits a residual into `Row = History AND Rest`. It holds when
+// neither side is NULL and both have the same expr.Key.
+type Equality struct {
+	Row     expr.Expression // reads only Env.Row
+	History expr.Expression // reads only Env.History
+	Rest    expr.Condition  // or nil
+}
+
+// Name is the name of a step, or a pattern variable. Its index is its label.
+type Name struct {
+	Text string // as first written
+	Test
+}
+
+// Sequence is the plan of a SEQUENCE.
+type Sequence struct {
+	Steps []Step
+	Names []Name // in the order of the steps
+
+	// Until is nil or the test of rows with the bit expr.Until. It reads only
+	// History.First(expr.Any, 0), the opener, so any run of a window will do.
+	Until *Test
+
+	Events       int64          // WITHIN n EVENTS, or 0
+	Having       expr.Condition // or nil; reads Env.History
+	SkipPastLast bool
+	Suppress     int64 // nanoseconds, or 0
+}
+
+// StepKind says how a step takes events.
+type StepKind uint8
+
+// The kinds of step.
+const (
+	Plain StepKind = iota
+	Each
+	Not
+	All
+)
+
+// Unbounded is the Max of a step without an upper limit.
+const Unbounded = int(^uint(0) >> 1)
+
+// Step is one step of a Sequence.
+type Step struct {
+	Kind     StepKind
+	Adjacent bool
+	Min, Max int    // events taken: 1 and 1 for EACH, the number of names for ALL, 0 and 0 for NOT
+	Label    int    // of its first name; those of ALL follow, left to right
+	Set      uint64 // the bits of its names
+}
+
+// Recognize is the plan of a MATCH_RECOGNIZE.
+type Recognize struct {
+	Pattern *syntax.Pattern
+	Labels  map[*syntax.Pattern]int // of each PatternVariable in it
+	Names   []Name                  // in the order in which the pattern first has them
+
+	// Reads joins what all conditions read, so its AppendState tells threads apart.
+	// Measures is the same for the measures. Each has its own NEXT margin.
+	Reads, Measures expr.Reads
+
+	Rows       syntax.Rows
+	Skip       syntax.Skip
+	SkipTarget uint64 // the variables that Skip.Target stands for
+
+	// Numbered says that a measure uses MATCH_NUMBER(). If not, Plan.Number changes nothing.
+	Numbered bool
+
+	previous *expr.Slot // NULL in the first row of a partition; set if the pattern has ^
+}
+
+// Starts reports whether row is the first of its partition. The pattern must have a ^.
+func (r *Recognize) Starts(row *expr.Row) bool { return row.Values[r.previous.Index].IsNull() }
+
+// AppendKey appends the values of a row's partition key.
+func (p *Plan) AppendKey(key []event.Value, row *expr.Row) []event.Value {
+	for _, slot := range p.Intake.Keys {
+		key = append(key, row.Values[slot])
+	}
+	return key
+}

@@ -1,0 +1,126 @@
+package rule
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+)
+
+func (c *compiler) declareVariables() {
+	written := c.rule.Recognize
+	r := &Recognize{Pattern: written.Pattern, Labels: map[*syntax.Pattern]int{}, Rows: written.Rows, Skip: written.Skip}
+	c.plan.Recognize = r
+	written.Pattern.Walk(func(p *syntax.Pattern) {
+		switch {
+		case p.Kind == syntax.PatternVariable:
+			if r.Labels[p] = c.declared(p.Name); r.Labels[p] < 0 {
+				r.Labels[p] = c.declare(p.Name)
+			}
+		case p.Kind == syntax.PatternExclude && r.Rows == syntax.AllRowsWithUnmatched:
+			c.fail(p.Position, "{- -} hides rows, and WITH UNMATCHED ROWS shows every row; use one or the other")
+		case p.Kind == syntax.PatternEnd:
+			c.plan.Endless = true
+		}
+	})
+	for _, subset := range written.Subsets {
+		c.declareSubset(subset)
+	}
+	if r.Skip.Kind == syntax.SkipToFirst || r.Skip.Kind == syntax.SkipToLast {
+		if i := c.require(r.Skip.Target); i >= 0 {
+			r.SkipTarget = c.variables[i].set
+		}
+	}
+}
+
+func (c *compiler) declareSubset(subset syntax.Subset) {
+	v := variable{Name: subset.Name}
+	if c.declared(subset.Name) >= 0 {
+		c.fail(v.Position, "%s is already the name of a pattern variable or SUBSET; choose another", v.Text)
+	} else if len(c.variables)-c.labels == expr.MaxNames {
+		c.fail(v.Position, "a rule can have at most %d subsets", expr.MaxNames)
+		return
+	}
+	for _, member := range subset.Members {
+		if i := c.require(member); i >= c.labels {
+			c.fail(member.Position, "%s is a SUBSET itself; list its pattern variables instead", member.Text)
+		} else if i >= 0 {
+			v.set |= c.variables[i].set
+		}
+	}
+	c.variables = append(c.variables, v)
+}
+
+func (c *compiler) bindRecognize() {
+	c.doubtVariables()
+	for _, order := range c.rule.Recognize.OrderBy {
+		c.order = append(c.order, c.bindKey(order.Field, inOrder))
+	}
+	c.plan.Recognize.Pattern.Walk(func(p *syntax.Pattern) {
+		if p.Kind == syntax.PatternStart {
+			c.plan.Recognize.previous = c.rowBefore(1).Slot
+		}
+	})
+}
+
+// planOrder leaves the check to an earlier rule that makes the same one, so
+// that this rule need not see the events which it has no use for.
+func (c *compiler) planOrder() {
+	if c.order == nil {
+		return
+	}
+	in, plain, check := &c.plan.Intake, c.where == nil, ""
+	for _, s := range slices.Concat(c.keys, c.order) {
+		if plain = plain && (s.field != nil || s.value.Op == expr.OpTime); plain {
+			check += s.key + "\n"
+		}
+	}
+	for i, order := range c.rule.Recognize.OrderBy {
+		in.Order = append(in.Order, Order{order, c.order[i].Index})
+		check += fmt.Sprintln(order.Descending, order.NullsFirst)
+	}
+	if plain && c.orders[check] {
+		in.Order = nil
+	} else if plain {
+		c.orders[check] = true
+	}
+}
+
+func (c *compiler) planRecognize() {
+	p, r := c.plan, c.plan.Recognize
+	r.Names = c.names()
+	r.Reads = expr.ReadsOf(nodes(slices.Concat(c.conditions...))...)
+	r.Measures = expr.ReadsOf(c.measures...)
+	r.Numbered = p.output.finish != nil
+	p.EveryRow = true
+	p.Endless = p.Endless || p.Within == 0 || r.Reads.Next > 0 || r.Measures.Next > 0
+
+	var empty bool
+	p.Intake.Opens, empty = r.first(r.Pattern)
+	p.Intake.OpensEach = empty || r.Rows == syntax.AllRowsWithUnmatched
+	p.Intake.Breaks = !p.Intake.OpensEach && p.Intake.Always == 0 && r.Reads.Next == 0 && r.Measures.Next == 0
+}
+
+// first returns the variables that can take the first row of p, and whether p can take none.
+func (r *Recognize) first(p *syntax.Pattern) (set uint64, empty bool) {
+	if p.Kind == syntax.PatternVariable {
+		return 1 << r.Labels[p], false
+	}
+	empty = p.Kind != syntax.PatternAlternation
+	for _, part := range p.Parts {
+		partSet, partEmpty := r.first(part)
+		set |= partSet
+		switch p.Kind {
+		case syntax.PatternAlternation:
+			empty = empty || partEmpty
+		case syntax.PatternRepeat:
+			empty = partEmpty || p.Min == 0
+		default:
+			if empty = empty && partEmpty; !empty && p.Kind == syntax.PatternConcat {
+				return set, false
+			}
+		}
+	}
+	return set, empty
+}

@@ -1,0 +1,125 @@
+package rule
+
+import (
+	"slices"
+
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+)
+
+func (c *compiler) declareSteps() {
+	written := c.rule.Sequence
+	s := &Sequence{SkipPastLast: written.SkipPastLast, Suppress: int64(written.Suppress)}
+	c.plan.Sequence = s
+	for i, step := range written.Steps {
+		c.checkStep(written.Steps, i)
+		s.Steps = append(s.Steps, c.declareStep(step))
+	}
+	if c.rule.Within == nil {
+		c.fail(written.Position, "a SEQUENCE needs WITHIN, or its windows would never close; add one such as WITHIN 10m or WITHIN 100 EVENTS")
+	} else {
+		s.Events = c.rule.Within.Events
+	}
+}
+
+func (c *compiler) checkStep(steps []syntax.Step, i int) {
+	const because = "because its event opens the window"
+	switch step := steps[i]; {
+	case i == 0 && step.Kind == syntax.StepEach:
+		c.fail(step.Position, "the first step cannot be EACH: every event that satisfies it opens a window already; drop the word")
+	case i == 0 && step.Kind == syntax.StepAdjacent:
+		c.fail(step.Position, "the first step cannot be ADJACENT, since no event comes before it; for a run of events write (x, ADJACENT more+)")
+	case i == 0 && step.Kind == syntax.StepNot:
+		c.fail(step.Position, "the first step cannot be NOT, %s; put before it the step after which the absence counts", because)
+	case i == 0 && step.Min == 0:
+		c.fail(step.Position, "the first step cannot have minimum 0, %s; make it take at least one event", because)
+	case step.Kind == syntax.StepNot:
+		for _, beside := range steps[i-1 : min(i+2, len(steps))] {
+			if beside.Min == 0 {
+				c.fail(step.Position, "NOT %s stands beside %s, which has minimum 0, so it is unclear where the absence starts or ends; make %[2]s take at least one event",
+					step.Names[0].Text, beside.Names[0].Text)
+			}
+		}
+	}
+}
+
+func (c *compiler) declareStep(written syntax.Step) Step {
+	step := Step{Adjacent: written.Kind == syntax.StepAdjacent, Min: written.Min, Max: written.Max, Label: c.labels}
+	for _, name := range written.Names {
+		if c.find(name) >= 0 {
+			c.fail(name.Position, "%s names two steps; give each its own name, or repeat one with %[1]s{2}", name.Text)
+		}
+		step.Set |= 1 << c.declare(name)
+	}
+	switch {
+	case written.Kind == syntax.StepEach:
+		step.Kind = Each
+	case written.Kind == syntax.StepNot:
+		step.Kind, step.Min, step.Max = Not, 0, 0
+		c.negated |= step.Set
+	case written.Kind == syntax.StepAll:
+		step.Kind, step.Min, step.Max = All, len(written.Names), len(written.Names)
+	case written.Max == syntax.Unbounded:
+		step.Max = Unbounded
+	}
+	return step
+}
+
+// checkMention refuses a name of a step where that step's events are not known.
+func (c *compiler) checkMention(name syntax.Name, label int, s scope) {
+	steps := c.plan.Sequence.Steps
+	stepOf := func(label int) int {
+		return slices.IndexFunc(steps, func(step Step) bool { return step.Set>>label&1 != 0 })
+	}
+	switch {
+	case s.clause == inDefine && label == s.own:
+	case c.negated>>label&1 != 0:
+		c.fail(name.Position, "%s is a NOT step and takes no event, so only its own condition can name it", name.Text)
+	case s.clause == inUntil && steps[0].Kind == All:
+		c.fail(name.Position, "UNTIL cannot name a step when the first is ALL, since any of its names may be the opener")
+	case s.clause == inUntil && label != 0:
+		c.fail(name.Position, "UNTIL closes a window for all its runs, so it can name only the first step, %s, and not %s", c.variables[0].Text, name.Text)
+	case s.clause != inDefine:
+	case stepOf(label) > stepOf(s.own):
+		c.fail(name.Position, "the condition of %s names %s, a later step, which has no event yet; move the comparison to the condition of %[2]s", c.variables[s.own].Text, name.Text)
+	case stepOf(label) == stepOf(s.own):
+		c.fail(name.Position, "%s and %s are in the same ALL, so either may come first; compare them in HAVING", c.variables[s.own].Text, name.Text)
+	}
+}
+
+func (c *compiler) bindSequence() {
+	c.until = c.conjuncts(c.rule.Sequence.Until, scope{clause: inUntil})
+	c.having = c.conjuncts(c.rule.Sequence.Having, scope{clause: inHaving})
+}
+
+// bindStepColumns makes the output of a rule without MEASURES.
+func (c *compiler) bindStepColumns() {
+	whole := c.wholeEvent().node()
+	for _, step := range c.plan.Sequence.Steps {
+		for _, v := range c.variables {
+			if step.Kind == Not || v.set&step.Set == 0 {
+				continue
+			}
+			value := &expr.Node{Op: expr.OpLast, Set: v.set, Own: expr.NoLabel, Args: []*expr.Node{whole}}
+			if step.Kind == Plain && step.Max > 1 {
+				value.Op, value.Name = expr.OpAggregate, "array_agg"
+				value = expr.Apply("coalesce", value, expr.Apply(expr.Array))
+			}
+			c.addColumn(v.Text, v.Position, "give the step another name, or add MEASURES")
+			c.measures = append(c.measures, value)
+		}
+	}
+}
+
+func (c *compiler) planSequence() {
+	p, s := c.plan, c.plan.Sequence
+	s.Names = c.names()
+	if c.until != nil {
+		until := c.test(c.until)
+		s.Until = &until
+	}
+	s.Having = expr.CompileCondition(nodes(cheapFirst(c.having))...)
+	p.Intake.Opens = s.Steps[0].Set
+	p.EveryRow = s.Events > 0 || p.Intake.Always != 0 || slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Adjacent })
+	p.OpenerOnly = len(s.Steps) == 2 && s.Steps[0].Max == 1 && s.Steps[1].Kind == Each && s.Events == 0
+}

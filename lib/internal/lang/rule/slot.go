@@ -1,0 +1,182 @@
+package rule
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+)
+
+// slot is a value of a row: a field, something derived, or with neither the
+// whole event or the spelling. A slot comes after those that it is derived from.
+type slot struct {
+	expr.Slot
+	id     int
+	key    string // the same in any rule, for a field
+	text   string
+	field  *Field
+	value  *expr.Node
+	offset int // above 0, value is taken from so many rows earlier
+
+	sent  bool
+	stage *Stage // the first that needs it, or nil
+}
+
+func (s *slot) node() *expr.Node { return &expr.Node{Op: expr.OpSlot, Slot: &s.Slot} }
+
+// slot returns the slot with that key, which is fresh if there is none yet.
+func (c *compiler) slot(key string, fresh slot) *slot {
+	s := c.slotsByKey[key]
+	if s == nil {
+		s, fresh.id, fresh.key = &fresh, len(c.slots), key
+		c.slots, c.slotsByKey[key], c.slotsByPlace[&s.Slot] = append(c.slots, s), s, s
+	}
+	return s
+}
+
+func (c *compiler) load(path expr.Path, at syntax.Position) *slot {
+	f := c.field(path, at)
+	return c.slot("field "+identity(path), slot{text: f.String(), field: f})
+}
+
+func (c *compiler) derive(text string, value *expr.Node, offset int) *slot {
+	var key strings.Builder
+	switch {
+	case offset == 0:
+		key.WriteString(text)
+	case offset == 1:
+		text = "PREV(" + text + ")"
+	default:
+		text = fmt.Sprintf("PREV(%s, %d)", text, offset)
+	}
+	value.Walk(func(n *expr.Node) {
+		fmt.Fprintf(&key, "(%d %d %q %d %#v %s", offset, n.Op, n.Name, len(n.Args), n.Value, identity(n.Path))
+		if n.Op == expr.OpSlot {
+			fmt.Fprint(&key, c.slotsByPlace[n.Slot].id)
+		}
+	})
+	return c.slot("derived "+key.String(), slot{text: text, value: value, offset: offset})
+}
+
+func (c *compiler) wholeEvent() *slot {
+	c.whole = c.slot("whole", slot{text: "the whole event"})
+	return c.whole
+}
+
+// eachSlot visits the slots that the nodes read.
+func (c *compiler) eachSlot(list []*expr.Node, visit func(*slot)) {
+	for _, root := range list {
+		root.Walk(func(n *expr.Node) {
+			if n.Op == expr.OpSlot {
+				visit(c.slotsByPlace[n.Slot])
+			}
+		})
+	}
+}
+
+// need has a slot filled by that stage at the latest, with those that it is derived from.
+func (c *compiler) need(s *slot, stage *Stage) {
+	if s.stage == nil {
+		if s.stage = stage; s.value != nil {
+			c.eachSlot([]*expr.Node{s.value}, func(s *slot) { c.need(s, stage) })
+		}
+	}
+}
+
+// numberSlots drops the slots that nothing reads, and puts the sent ones first.
+func (c *compiler) numberSlots() {
+	in := &c.plan.Intake
+	alone, residual := divide(slices.Concat(slices.Concat(c.conditions...), c.until))
+	send := func(s *slot) { s.sent = true }
+	c.eachSlot(slices.Concat(nodes(residual), nodes(c.having), c.measures), send)
+	for _, s := range c.head {
+		send(s)
+	}
+	if c.whole != nil {
+		send(c.whole)
+	}
+	if r := c.plan.Recognize; r != nil && r.previous != nil {
+		send(c.slotsByPlace[r.previous])
+	}
+
+	c.eachSlot(nodes(c.where), func(s *slot) { c.need(s, &in.Filter) })
+	c.eachSlot(nodes(alone), func(s *slot) { c.need(s, &in.Test) })
+	for _, s := range c.slots {
+		// What is derived can add to the counts, so it must not wait to see whether a window wants the row.
+		if s.sent && s.value != nil || slices.Contains(c.keys, s) || slices.Contains(c.order, s) {
+			c.need(s, &in.Test)
+		}
+	}
+
+	c.slots = slices.DeleteFunc(c.slots, func(s *slot) bool { return !s.sent && s.stage == nil })
+	for _, sent := range []bool{true, false} {
+		c.plan.Sent = in.Slots
+		for _, s := range c.slots {
+			if s.sent == sent {
+				s.Index = in.Slots
+				in.Slots++
+				in.Notes.Slots = append(in.Notes.Slots, s.text)
+			}
+		}
+	}
+}
+
+func (c *compiler) planIntake() {
+	p, in := c.plan, &c.plan.Intake
+	p.Shared = slices.Repeat([]int{-1}, p.Sent)
+	for _, s := range c.slots {
+		c.planSlot(s)
+	}
+	in.Where, in.Notes.Where = expr.CompileCondition(nodes(c.where)...), describe(c.where)
+	for _, key := range c.keys {
+		p.Keyed, in.Keys = true, append(in.Keys, key.Index)
+	}
+	c.planOrder()
+	for label, conjuncts := range c.conditions {
+		c.planCheck(1<<label, conjuncts)
+	}
+	if c.until != nil {
+		c.planCheck(expr.Until, c.until)
+	}
+	in.Whole, in.Spelling = indexOf(c.whole), indexOf(c.spelling)
+}
+
+func indexOf(s *slot) int {
+	if s == nil {
+		return -1
+	}
+	return s.Index
+}
+
+func (c *compiler) planSlot(s *slot) {
+	switch in := &c.plan.Intake; {
+	case s.field != nil && s.stage == nil:
+		in.Send = append(in.Send, Load{s.Index, s.field})
+	case s.field != nil:
+		s.stage.Loads = append(s.stage.Loads, Load{s.Index, s.field})
+	case s.offset > 0:
+		recall := Recall{Let{s.Index, expr.Compile(s.value)}, s.offset, -1}
+		if s.value.Op == expr.OpSlot {
+			recall.Source = s.value.Slot.Index
+		}
+		in.Recalls, in.Depth = append(in.Recalls, recall), max(in.Depth, s.offset)
+	case s.value != nil:
+		s.stage.Lets = append(s.stage.Lets, Let{s.Index, expr.Compile(s.value)})
+	}
+	if s.field != nil && s.sent {
+		c.plan.Shared[s.Index] = s.field.Index
+	}
+}
+
+func (c *compiler) planCheck(bit uint64, conjuncts []conjunct) {
+	in := &c.plan.Intake
+	alone, _ := divide(conjuncts)
+	var paired bool
+	if alone == nil {
+		in.Always |= bit
+	} else if in.Pairs, paired = expr.AddToPairs(in.Pairs, bit, nodes(alone)...); !paired {
+		in.Checks = append(in.Checks, Check{bit, expr.CompileCondition(nodes(alone)...)})
+	}
+}

@@ -1,0 +1,138 @@
+package node
+
+import (
+	"math"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/wire"
+)
+
+const (
+	// Lanes are flushed after so many bytes of rows.
+	flushBytes = 96 << 10
+
+	// A one-way lane with this much unwritten holds back the input.
+	laneBacklog = 1 << 20
+)
+
+// pace works out when events are due.
+type pace struct {
+	speed   float64
+	started bool
+	first   int64         // stream time
+	start   time.Duration // when that was due
+}
+
+// read notes that an event has come by now. None comes early, so the start is
+// the earliest that the arrivals allow, whenever the splitter itself began.
+func (p *pace) read(first, last int64, now time.Duration) {
+	if !p.started {
+		p.started, p.first, p.start = true, first, math.MaxInt64
+	}
+	p.start = min(p.start, now-p.offset(last))
+}
+
+func (p *pace) offset(t int64) time.Duration { return time.Duration(float64(t-p.first) / p.speed) }
+
+// read routes batches until the input ends, and returns why it did.
+func (s *Split) read() error {
+	pace := pace{speed: s.board.Speed}
+	return s.options.Input.each(func(batch event.Batch) error {
+		restart, err := s.route(batch, &pace)
+		if restart != nil {
+			s.announce(protocol.RestartFrame, restart)
+		}
+		return err
+	}, func() {
+		s.mutex.Lock()
+		if !s.closed {
+			s.flush()
+		}
+		s.mutex.Unlock()
+		s.publish()
+	})
+}
+
+func (s *Split) route(batch event.Batch, pace *pace) (*protocol.Restart, error) {
+	due := s.clock()
+	if n := len(batch.Events); n > 0 && pace.speed > 0 {
+		pace.read(batch.Events[0].Time, batch.Events[n-1].Time, due)
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for events := batch.Events; ; {
+		if s.makeRoom() && pace.speed == 0 {
+			due = s.clock()
+		}
+		if s.closed || s.err != nil {
+			return nil, wire.ErrStopped
+		} else if len(events) == 0 {
+			break
+		}
+		together := events
+		if pace.speed > 0 {
+			together, due = events[:1], pace.start+pace.offset(events[0].Time)
+		}
+		n, err := s.feed.Events(together, due)
+		if events = events[n:]; err != nil {
+			return nil, err
+		}
+	}
+	if batch.Mark == nil {
+		return nil, nil
+	}
+	return s.feed.Mark(*batch.Mark, s.clock()), nil
+}
+
+// makeRoom waits until the splitter can take an event, and reports whether it had to.
+func (s *Split) makeRoom() (waited bool) {
+	if !s.feed.Full() && !s.backlogged() && s.feed.Unsent() < flushBytes {
+		return false
+	}
+	s.flush()
+	for s.err == nil && !s.closed && (s.feed.Full() || s.backlogged()) {
+		s.changed.Wait()
+		waited = true
+	}
+	return waited
+}
+
+func (s *Split) backlogged() bool {
+	for i := range s.options.Lanes {
+		if s.feed.Waiting(i) > laneBacklog {
+			return true
+		}
+	}
+	return false
+}
+
+// announce sends the merger a frame: directly, or else by the first lane.
+func (s *Split) announce(name string, body any) {
+	if s.results != nil {
+		s.results.add(name, body)
+		if name == protocol.StoppingFrame {
+			s.publish()
+		}
+		return
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !s.ending {
+		s.feed.Enclose(0, name, body)
+	}
+}
+
+// publish tells the merger how far the results are whole.
+func (s *Split) publish() {
+	if s.results == nil {
+		return
+	}
+	s.mutex.Lock()
+	through := s.feed.Through()
+	s.mutex.Unlock()
+	if err := s.results.flush(through); err != nil {
+		s.fail(err)
+	}
+}

@@ -1,0 +1,257 @@
+package node
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/merger"
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/sink"
+	"github.com/cep/cep/lib/internal/stream/checkpoint"
+	"github.com/cep/cep/lib/internal/stream/frame"
+	"github.com/cep/cep/lib/internal/stream/render"
+	"github.com/cep/cep/lib/wire"
+)
+
+// MergeOptions set up a Merge.
+type MergeOptions struct {
+	Results    *Results
+	Checkpoint string // a path, or empty
+	Every      time.Duration
+	Memory     int64
+	Warn       func(format string, a ...any)
+
+	// OpenSink completes the options, and opens the output.
+	OpenSink func(sink.Options) (sink.Sink, error)
+}
+
+// Merge is a running merger.
+type Merge struct {
+	Rules   *rule.Set
+	options MergeOptions
+	clock   func() time.Duration
+	status  atomic.Pointer[MergeStatus]
+
+	mutex    sync.Mutex
+	merger   *merger.Merger
+	sink     sink.Sink
+	unsaved  bool
+	closed   bool
+	stopping atomic.Bool // the splitter has said that its stopped frame will come
+}
+
+// MergeStatus is a merger's figures at one moment.
+type MergeStatus struct {
+	Matches []uint64 // by rule
+	Counts  protocol.Counts
+	Held    int64         // bytes of results that wait for their turn
+	Wait    time.Duration // the longest that any have
+}
+
+// StartMerge checks the checkpoint, if there is one, and opens the output.
+func StartMerge(o MergeOptions) (*Merge, error) {
+	m := &Merge{options: o, clock: stopwatch()}
+	header := o.Results.Header
+	zone, err := render.Zone(header.Stream.Zone)
+	if err != nil {
+		return nil, err
+	}
+	if m.Rules, err = rule.Compile(header.Rules); err != nil {
+		return nil, err
+	}
+	relax(header.Stream)
+	m.merger = merger.New(merger.Config{
+		Rules: m.Rules, Zone: zone, Lanes: header.Lanes, Memory: o.Memory,
+		Write: func(b event.Batch) error { return m.sink.Write(b) },
+	})
+	options := sink.Options{
+		Header:  wire.Header{Zone: header.Stream.Zone, Finite: header.Stream.Finite},
+		Matches: true, Live: !header.Stream.Finite, Durable: o.Checkpoint != "",
+	}
+	if options.Columns, options.MoreColumns = merger.Columns(m.Rules, header.Stream.Fields); !options.MoreColumns {
+		options.Header.Fields = options.Columns
+	}
+	if header.Stream.Input != "" {
+		options.Pipeline = fmt.Sprintf("%.12x", sha256.Sum256([]byte(m.Rules.Digest+" "+header.Stream.Input)))
+	}
+	if options.Resume, err = m.restore(); err != nil {
+		return nil, err
+	}
+	if m.sink, err = o.OpenSink(options); err != nil {
+		return nil, err
+	}
+	m.update()
+	return m, nil
+}
+
+// restore makes the merger go on from its checkpoint, and returns the sink's part of that.
+func (m *Merge) restore() ([]byte, error) {
+	path, stream := m.options.Checkpoint, m.options.Results.Header.Stream
+	var saved *checkpoint.File
+	if path != "" {
+		var err error
+		if saved, err = checkpoint.Load(path, os.ReadFile); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case path != "" && stream.Input == "":
+		return nil, errors.New("--checkpoint: the input cannot be reread; it must be files, a scenario or a broker")
+	case saved == nil && stream.OpenFrom > 0:
+		return nil, errors.New("the input is resumed, so earlier matches would be missing; give --checkpoint the file that cep-gen --resume has")
+	case saved == nil:
+		return nil, nil
+	case saved.Input != stream.Input:
+		return nil, fmt.Errorf("%s: it is from another input; use the same input and flags, or remove it to start again", path)
+	case stream.OpenFrom > saved.OpenFrom:
+		return nil, fmt.Errorf("%s: the input is resumed from a later checkpoint; give cep-gen --resume this one", path)
+	}
+	if err := m.merger.Restore(saved, stream.OpenFrom); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return saved.Output, nil
+}
+
+// Run merges until every input has ended.
+func (m *Merge) Run(interrupt context.Context) error {
+	defer m.sink.Abort()
+	// The first checkpoint claims the output, and shows early that it can be written.
+	m.unsaved = true
+	if err := m.save(); err != nil {
+		return err
+	}
+	over, release := graceOver(interrupt, mergeGrace)
+	defer release()
+	var due <-chan time.Time
+	if m.options.Checkpoint != "" {
+		due = time.Tick(m.options.Every)
+	}
+	done := make(chan error, 1)
+	go func() { done <- m.read() }()
+	for {
+		select {
+		case err := <-done:
+			return m.finish(err, m.merger.Stopped)
+		case <-over:
+			if over = nil; !m.stopping.Load() {
+				m.options.Warn("interrupted; the rest of the results are not read")
+				return m.finish(nil, func() bool { return true })
+			}
+		case <-due:
+			m.mutex.Lock()
+			err := m.save()
+			m.mutex.Unlock()
+			if err != nil {
+				return m.finish(err, nil)
+			}
+		}
+	}
+}
+
+func (m *Merge) read() error {
+	inputs := m.options.Results.inputs
+	for lane := 0; lane >= 0; {
+		in := inputs[lane]
+		f, err := in.frames.Next()
+		if err != nil {
+			return fmt.Errorf("%s: %w", in.name, err)
+		}
+		if f.Name == protocol.StoppingFrame {
+			m.stopping.Store(true)
+			continue
+		}
+		if f.Last() && len(inputs) == 1 {
+			if err := in.frames.Trailing(); err != nil {
+				return fmt.Errorf("%s: %w", in.name, err)
+			}
+		}
+		if f.Last() {
+			in.stream.Close()
+		}
+		if lane, err = m.handle(lane, f); errors.As(err, new(merger.BadFrame)) {
+			return fmt.Errorf("%s: %w", in.name, in.frames.At(err))
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// handle takes a frame, and returns the lane to read next.
+func (m *Merge) handle(lane int, f frame.Frame) (next int, err error) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.closed {
+		return -1, nil
+	}
+	through, couldRestart := m.merger.Through(), m.merger.CanRestart()
+	if err := m.merger.Handle(lane, f, m.clock()); err != nil {
+		m.unsaved = false // it may be in the middle of a point, and a checkpoint may be due before finish
+		return -1, err
+	}
+	if m.merger.Through() != through {
+		m.unsaved = true
+		m.update()
+	}
+	// A source that began at a broker's end would otherwise resume at a later one.
+	if !couldRestart && m.merger.CanRestart() {
+		if err := m.save(); err != nil {
+			return -1, err
+		}
+	}
+	if next = m.merger.Wants(); next >= 0 && !m.options.Results.inputs[next].frames.Ready() {
+		err = m.sink.Flush()
+	}
+	return next, err
+}
+
+// save writes a checkpoint, if one is wanted and anything is new. The mutex is held.
+func (m *Merge) save() (err error) {
+	if m.options.Checkpoint == "" || !m.unsaved {
+		return nil
+	}
+	f := m.merger.Checkpoint()
+	if f.Output, err = m.sink.Sync(); err != nil {
+		return err
+	}
+	f.Input, m.unsaved = m.options.Results.Header.Stream.Input, false
+	if err := replaceFile(m.options.Checkpoint, f.Encode()); err != nil {
+		return fmt.Errorf("--checkpoint: %w", err)
+	}
+	return nil
+}
+
+// finish closes the output. After a failure the last checkpoint stands, for
+// the merger may be in the middle of a point.
+func (m *Merge) finish(err error, stopped func() bool) error {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.closed = true
+	if m.update(); err != nil {
+		return err
+	}
+	if err := m.save(); err != nil {
+		return err
+	}
+	if stopped() {
+		return m.sink.Stop()
+	}
+	return m.sink.End(m.merger.Complete())
+}
+
+func (m *Merge) update() {
+	status := &MergeStatus{Matches: m.merger.Matches(), Counts: m.merger.Counts()}
+	status.Held, status.Wait = m.merger.Held()
+	m.status.Store(status)
+}
+
+// Status returns the latest figures, without waiting for a slow output.
+func (m *Merge) Status() MergeStatus { return *m.status.Load() }

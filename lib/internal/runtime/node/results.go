@@ -1,0 +1,79 @@
+package node
+
+import (
+	"cmp"
+	"io"
+	"sync"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/match"
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/stream/frame"
+)
+
+// resultsOut is the one results stream that a splitter makes of its operators'.
+// It has its own mutex, so that a slow merger blocks those who write, and no one else.
+type resultsOut struct {
+	mutex    sync.Mutex
+	out      io.Writer
+	frames   []byte
+	through  event.Point
+	finished bool
+	err      error
+}
+
+func resultsHead(run protocol.Run, emulated string) []byte {
+	return frame.Append(nil, frame.Head, protocol.ResultsHeader{Preamble: frame.NewPreamble(frame.Results), Run: run, Emulated: emulated})
+}
+
+func newResultsOut(out io.Writer, head []byte) *resultsOut {
+	return &resultsOut{out: out, frames: head, through: match.AtStart}
+}
+
+func (r *resultsOut) add(name string, body any) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.frames = frame.Append(r.frames, name, body)
+}
+
+// pass copies an operator's frame, without looking into it.
+func (r *resultsOut) pass(f frame.Frame) error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.frames = f.AppendTo(r.frames); len(r.frames) >= flushBytes {
+		r.write()
+	}
+	return r.err
+}
+
+// flush says that every result up to a point has been passed.
+func (r *resultsOut) flush(through event.Point) error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.through.Before(through) {
+		r.through = through
+		r.frames = frame.Append(r.frames, protocol.ProgressFrame, protocol.Progress{Through: through})
+	}
+	r.write()
+	return r.err
+}
+
+// finish writes the last frame, unless its name is empty.
+func (r *resultsOut) finish(through event.Point, last string, ending protocol.Ending) error {
+	err := r.flush(through)
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if last != "" {
+		r.frames = frame.Append(r.frames, last, ending)
+		r.write()
+	}
+	r.finished = true
+	return cmp.Or(err, r.err)
+}
+
+func (r *resultsOut) write() {
+	if len(r.frames) > 0 && r.err == nil && !r.finished {
+		_, r.err = r.out.Write(r.frames)
+	}
+	r.frames = r.frames[:0]
+}

@@ -1,0 +1,205 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/stream/frame"
+	"github.com/cep/cep/lib/internal/system/link"
+)
+
+// session is one connection to an operator.
+type session struct {
+	conn   link.Conn
+	frames *frame.Reader
+
+	limit    time.Duration // of its silence; 0 for none
+	watchdog *time.Timer
+	silent   atomic.Bool
+}
+
+// Read times the operator's silence only while it is listened to.
+func (s *session) Read(p []byte) (int, error) {
+	if s.limit == 0 {
+		return s.conn.Read(p)
+	}
+	s.watchdog.Reset(s.limit)
+	n, err := s.conn.Read(p)
+	s.watchdog.Stop()
+	return n, s.explain(err)
+}
+
+func (s *session) explain(err error) error {
+	if err != nil && s.silent.Load() {
+		return fmt.Errorf("it has been silent for %v", s.limit)
+	}
+	return err
+}
+
+func (s *Split) connectAll(ctx context.Context) ([]*session, error) {
+	sessions := make([]*session, len(s.options.Operators))
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range sessions {
+		group.Go(func() (err error) {
+			sessions[i], err = s.connect(ctx, i)
+			return s.blame(i, err)
+		})
+	}
+	err := group.Wait()
+	for _, session := range sessions {
+		if err != nil && session != nil {
+			session.conn.Close()
+		}
+	}
+	return sessions, err
+}
+
+// connect sends an operator its lane's header, and waits for that of its results.
+func (s *Split) connect(ctx context.Context, instance int) (_ *session, err error) {
+	conn, err := s.options.Operators[instance].Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	session := &session{conn: conn, limit: max(s.options.Wait, s.options.Timeout, time.Second)}
+	session.watchdog = time.AfterFunc(session.limit, func() {
+		session.silent.Store(true)
+		conn.Close()
+	})
+	defer func() {
+		if session.watchdog.Stop(); err != nil {
+			conn.Close()
+		}
+	}()
+
+	// If the write fails, the read that follows says more of why.
+	head := frame.Append(nil, frame.Head, s.laneHeader(instance))
+	conn.Write(head)
+	var header protocol.ResultsHeader
+	if session.frames, err = frame.NewReader(session); errors.Is(err, frame.ErrEmpty) {
+		return nil, errors.New("it closed the link without a word; is it cep-op, and are the TLS flags the same on both sides?")
+	} else if errors.Is(err, frame.ErrForeign) || err == nil && session.frames.Kind != frame.Results {
+		return nil, errors.New("it does not answer as cep-op does; does its shell print something at start-up?")
+	} else if err != nil {
+		return nil, err
+	} else if err := session.frames.Head.Decode(&header); err != nil {
+		return nil, err
+	} else if header.ID != s.run.ID {
+		return nil, errors.New("it answers with the results of another run")
+	}
+	session.limit = s.options.Timeout
+
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.headers += uint64(len(head)); header.Emulated != "" {
+		s.emulated = header.Emulated
+	}
+	return session, nil
+}
+
+// blame names the operator in an error.
+func (s *Split) blame(instance int, err error) error {
+	if err == nil {
+		return nil
+	}
+	// Not wrapped: a broken pipe here must not pass for one on standard output.
+	return fmt.Errorf("operator %d (%s): %v", instance+1, s.options.Operators[instance].Name, err)
+}
+
+// serve runs a session until its last frame, or until it is lost.
+func (s *Split) serve(instance int, session *session) error {
+	quit, written := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(written)
+		if s.write(instance, session.conn, quit) == nil {
+			session.conn.CloseWrite()
+		}
+	}()
+	err := s.listen(instance, session.frames)
+	close(quit)
+	if err == nil {
+		<-written
+	}
+	session.conn.Close()
+	<-written
+	return err
+}
+
+// maxHeld bounds the results, of all instances, that wait in the merger for a slower one.
+const maxHeld = 64 << 20
+
+// listen passes an operator's results on, and takes its feedback.
+func (s *Split) listen(instance int, frames *frame.Reader) error {
+	for held := 0; ; {
+		f, err := frames.Next()
+		if err != nil {
+			return err
+		}
+		switch f.Name {
+		case protocol.HeartbeatFrame:
+		case protocol.ResultsFrame:
+			if held += len(f.Body); s.results.pass(f) != nil {
+				s.publish()
+			}
+		case protocol.ProgressFrame:
+			var p protocol.Progress
+			if err := f.Decode(&p); err != nil {
+				return err
+			}
+			if err := s.feedback(instance, &p); err != nil {
+				return err
+			}
+			if held > maxHeld/len(s.wake) {
+				held = 0
+				s.awaitOthers(instance, p.Through)
+			}
+		case protocol.FailedFrame:
+			var failure protocol.Failure
+			if err := f.Decode(&failure); err != nil {
+				return err
+			}
+			err = errors.New(failure.Message)
+			s.fail(s.blame(instance, err))
+			return err
+		case frame.End, frame.Stopped:
+			return s.stoppedEarly()
+		default:
+			return f.Unknown()
+		}
+	}
+}
+
+func (s *Split) stoppedEarly() error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !s.ending {
+		return errors.New("it was interrupted")
+	}
+	return nil
+}
+
+func (s *Split) feedback(instance int, p *protocol.Progress) error {
+	s.mutex.Lock()
+	err := s.feed.Feedback(instance, p, s.clock())
+	s.changed.Broadcast()
+	s.mutex.Unlock()
+	s.publish()
+	return err
+}
+
+// awaitOthers stops reading an instance that is ahead. The one that is
+// farthest behind is always read, also when a replay has just made it so.
+func (s *Split) awaitOthers(instance int, reached event.Point) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for s.err == nil && !s.ending && s.feed.Through().Before(reached) && s.feed.Through().Before(s.feed.LaneThrough(instance)) {
+		s.changed.Wait()
+	}
+}

@@ -1,0 +1,297 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/engine/splitter"
+	"github.com/cep/cep/lib/internal/engine/trace"
+	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/policy/schedule"
+	"github.com/cep/cep/lib/internal/stream/frame"
+	"github.com/cep/cep/lib/internal/system/link"
+	"github.com/cep/cep/lib/wire"
+)
+
+// SplitOptions set up a Split. It has Operators and Results, or else Lanes.
+type SplitOptions struct {
+	Rules *rule.Set
+	Input *Events
+
+	Operators []Operator
+	Results   io.Writer
+	Lanes     []Lane
+
+	Scheduler string
+	Schedule  schedule.Options
+	Trace     io.Writer // or nil
+	Compress  frame.Compression
+	Memory    int64
+	Timeout   time.Duration // of an operator's silence
+	Wait      time.Duration // for an operator to start, and for one to come back when all are lost
+	Warn      func(format string, a ...any)
+}
+
+// Operator is the far end of a two-way link.
+type Operator struct {
+	Name    string
+	Connect func(context.Context) (link.Conn, error)
+}
+
+// Lane is a one-way link.
+type Lane struct {
+	Name string
+	Out  io.WriteCloser
+}
+
+// Split is a running splitter.
+type Split struct {
+	options SplitOptions
+	run     protocol.Run
+	clock   func() time.Duration
+	results *resultsOut
+	wake    []chan struct{} // by instance: there is something to write
+	workers sync.WaitGroup
+
+	mutex    sync.Mutex
+	changed  sync.Cond // of any state that someone waits for
+	feed     *splitter.Feed
+	board    *schedule.Board
+	recorder *trace.Recorder
+	recorded time.Duration
+	emulated string
+	headers  uint64 // bytes
+	closed   bool   // no more input is taken
+	ending   bool   // no instance is needed any more
+	whole    bool   // the lanes have been given all that they will get
+	missing  missing
+	err      error
+	losses
+}
+
+// StartSplit binds the rules to the input, and connects to the instances.
+func StartSplit(interrupt context.Context, o SplitOptions) (*Split, error) {
+	header := o.Input.Header()
+	finder, err := o.Input.newFinder(o.Rules)
+	if err != nil {
+		return nil, err
+	}
+	instances := len(o.Operators) + len(o.Lanes)
+	s := &Split{
+		options: o, clock: stopwatch(), missing: missing{finder: finder, warn: o.Warn},
+		run: protocol.Run{ID: rand.Text(), Lanes: instances, Rules: o.Rules.Sources, Stream: header},
+		board: &schedule.Board{
+			Rules: splitter.Describe(o.Rules), Instances: make([]schedule.Instance, instances),
+			TwoWay: len(o.Operators) > 0, Speed: header.Speed, Saved: header.Finite && header.Speed == 0,
+		},
+	}
+	s.changed.L = &s.mutex
+	for range instances {
+		s.wake = append(s.wake, make(chan struct{}, 1))
+	}
+	scheduler, err := schedule.New(o.Scheduler, s.board, o.Schedule)
+	if err != nil {
+		return nil, err
+	}
+	// The input has begun, so what it brings before its stopped frame is to be matched.
+	connecting, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(interrupt, func() { time.AfterFunc(splitGrace, cancel) })()
+	if s.sessions, err = s.connectAll(connecting); err != nil && connecting.Err() != nil {
+		return nil, errors.New("interrupted before the operators answered")
+	} else if err != nil {
+		return nil, err
+	}
+	if o.Trace != nil {
+		s.recorder = trace.NewRecorder(scheduler, s.board, trace.Header{
+			Scheduler: cmp.Or(o.Scheduler, schedule.Default), Bound: o.Schedule.Bound, Run: s.run.ID,
+		})
+		scheduler = s.recorder
+	}
+	s.feed = splitter.NewFeed(splitter.New(splitter.Config{
+		Board: s.board, Scheduler: scheduler, Layout: protocol.LayoutOf(o.Rules), Bound: o.Schedule.Bound,
+		Compress: o.Compress.Wrap, Memory: o.Memory, Cover: o.Trace == nil,
+	}), finder)
+	relax(header)
+	return s, nil
+}
+
+func (s *Split) laneHeader(instance int) protocol.LaneHeader {
+	h := protocol.LaneHeader{Preamble: frame.NewPreamble(frame.Lane), Run: s.run, Compress: s.options.Compress}
+	if h.Lane = instance; s.board.TwoWay {
+		h.Heartbeat = cmp.Or(s.options.Timeout/4, time.Hour)
+	}
+	return h
+}
+
+// Run routes the whole input, and returns when every instance has finished.
+// After an interrupt it finishes what it has read, and closes no window.
+func (s *Split) Run(interrupt context.Context) error {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	s.startInstances(ctx)
+	if !s.run.Stream.Finite {
+		go s.missing.reportEarly(&s.mutex, ctx.Done())
+	}
+	inputErr := s.await(interrupt)
+
+	// What was decided before bad input is output all the same, as on any other run over it.
+	s.mutex.Lock()
+	s.closed = true
+	if inputErr == io.EOF {
+		s.feed.Finish(s.options.Input.Complete(), s.clock())
+	}
+	s.flush()
+	s.mutex.Unlock()
+	last := lastFrame(inputErr)
+	if last == frame.Stopped {
+		s.announce(protocol.StoppingFrame, struct{}{})
+	}
+	ending, err := s.drain(last)
+	if err != nil || last == "" && s.board.TwoWay {
+		s.hangUp()
+	}
+	cancel()
+	if err == nil || s.board.TwoWay { // a write to a stuck one-way lane cannot be called back
+		s.workers.Wait()
+	}
+
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if last == "" {
+		s.err = inputErr
+	}
+	if s.recorder != nil {
+		stats := s.feed.Stats()
+		s.recorder.Totals = trace.Totals{Events: stats.Events, BytesPerCopy: float64(stats.BytesSent) / float64(max(stats.Copies, 1)), Emulated: s.emulated}
+		s.record(s.recorder.End(last != frame.End || s.err != nil))
+	}
+	if s.results != nil {
+		if s.err != nil {
+			last = ""
+		}
+		s.err = cmp.Or(s.err, s.results.finish(s.feed.Through(), last, ending))
+	}
+	if s.err == nil {
+		s.missing.report()
+	}
+	return s.err
+}
+
+func (s *Split) startInstances(ctx context.Context) {
+	if s.board.TwoWay {
+		run := s.run
+		run.Lanes = 1
+		s.results = newResultsOut(s.options.Results, resultsHead(run, s.emulated))
+	}
+	for i := range s.options.Operators {
+		s.workers.Go(func() { s.supervise(ctx, i) })
+	}
+	for i, lane := range s.options.Lanes {
+		s.feed.Enclose(i, frame.Head, s.laneHeader(i))
+		s.workers.Go(func() {
+			err := s.write(i, lane.Out, nil)
+			if err = cmp.Or(err, lane.Out.Close()); err != nil {
+				s.fail(fmt.Errorf("lane %s: %w", lane.Name, err))
+			}
+		})
+	}
+	s.publish()
+}
+
+// await reads the input, and returns what ended it, or the run's error if it failed elsewhere.
+func (s *Split) await(interrupt context.Context) error {
+	over, release := graceOver(interrupt, splitGrace)
+	defer release()
+	ended := make(chan error, 2)
+	go func() { ended <- s.read() }()
+	go func() {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		for s.err == nil && !s.closed {
+			s.changed.Wait()
+		}
+		ended <- s.err
+	}()
+	select {
+	case err := <-ended:
+		return err
+	case <-over:
+		s.options.Warn(inputLeft)
+		return wire.ErrStopped
+	}
+}
+
+// drain waits for the instances to finish, and gives each its last frame, if there is one.
+func (s *Split) drain(last string) (protocol.Ending, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for s.err == nil && !s.feed.Drained() {
+		s.changed.Wait()
+	}
+	ending := s.feed.Ending()
+	for i, instance := range s.board.Instances {
+		if s.err != nil || last == "" || instance.Down {
+			continue
+		}
+		// The merger sums the counts of all lanes.
+		own := protocol.Ending{LastTime: ending.LastTime, Complete: ending.Complete}
+		if i == 0 && !s.board.TwoWay {
+			own = ending
+		}
+		s.feed.Enclose(i, last, own)
+	}
+	// A two-way link is not ended but hung up on, or its operator would complain of a cut-off lane.
+	if s.ending = true; !s.board.TwoWay || s.err == nil && last != "" {
+		s.whole = true
+		s.wakeWriters()
+	}
+	s.changed.Broadcast()
+	return ending, s.err
+}
+
+// hangUp ends every two-way link at once.
+func (s *Split) hangUp() {
+	s.mutex.Lock()
+	sessions := slices.Clone(s.sessions)
+	s.mutex.Unlock()
+	for _, session := range sessions {
+		session.conn.Close()
+	}
+}
+
+func (s *Split) fail(err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.failLocked(err)
+}
+
+func (s *Split) failLocked(err error) {
+	s.err = cmp.Or(s.err, err)
+	s.changed.Broadcast()
+}
+
+// SplitStatus is a splitter's figures at one moment.
+type SplitStatus struct {
+	splitter.Stats
+	Open  int // windows
+	Board []schedule.Instance
+}
+
+// Status returns the figures so far.
+func (s *Split) Status() SplitStatus {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	status := SplitStatus{s.feed.Stats(), s.feed.Open(), slices.Clone(s.board.Instances)}
+	status.BytesSent += s.headers
+	status.Emulated = s.emulated
+	return status
+}
