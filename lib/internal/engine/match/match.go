@@ -20,6 +20,15 @@ var (
 // Later adds a duration to a time, and stops at the end of time.
 func Later(time, duration int64) int64 { return min(time, math.MaxInt64-duration) + duration }
 
+// Use is what an event is to one rule.
+type Use struct {
+	Rule      int
+	Partition uint32 // dense, and given to another key once no window is open
+	Opens     bool
+	Row       expr.Row // Values holds the sent slots, and is good until the next Offer
+	Closes    []uint64 // the openers of the windows that close after this event, oldest first
+}
+
 // Matcher finds one rule's matches in the windows that it is given. It is
 // built with an Emit and an *expr.Env, whose Err its caller checks after each call.
 type Matcher interface {

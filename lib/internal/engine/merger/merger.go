@@ -9,10 +9,9 @@ import (
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/form"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
-	"github.com/cep/cep/lib/internal/engine/recognize"
-	"github.com/cep/cep/lib/internal/engine/sequence"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/stream/frame"
@@ -62,11 +61,7 @@ func New(c Config) *Merger {
 		report := func(opener, ordinal uint64, values []event.Value) {
 			m.add(&match.Key{At: m.taken.At, Rule: i, Opener: opener, Ordinal: ordinal}, m.timeAt(m.taken.At), values)
 		}
-		if plan.Sequence != nil {
-			m.selectors = append(m.selectors, sequence.NewSelector(plan, report))
-		} else {
-			m.selectors = append(m.selectors, recognize.NewSelector(plan, c.Zone, report))
-		}
+		m.selectors = append(m.selectors, form.NewSelector(plan, c.Zone, report))
 	}
 	return m
 }

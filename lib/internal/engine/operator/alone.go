@@ -138,14 +138,14 @@ func (a *Alone) Ending() protocol.Ending {
 // Totals returns the figures so far.
 func (a *Alone) Totals() Totals { return a.op.Totals() }
 
-// Counts implements restart.Run.
+// Counts implements restart.Stage.
 func (a *Alone) Counts() (counts protocol.Counts) {
 	counts.Add(a.finder.Counts())
 	counts.Add(a.counts)
 	return counts
 }
 
-// OldestOpener implements restart.Run.
+// OldestOpener implements restart.Stage.
 func (a *Alone) OldestOpener() uint64 {
 	oldest := uint64(math.MaxUint64)
 	for i, r := range a.op.rules {
@@ -156,7 +156,7 @@ func (a *Alone) OldestOpener() uint64 {
 	return oldest
 }
 
-// Partitions implements restart.Run.
+// Partitions implements restart.Stage.
 func (a *Alone) Partitions() (count int) {
 	for _, width := range a.widths {
 		count += width

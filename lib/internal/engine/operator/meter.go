@@ -7,7 +7,6 @@ import (
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
-	"github.com/cep/cep/lib/internal/engine/window"
 )
 
 const (
@@ -53,7 +52,7 @@ func (o *Operator) pause() {
 func (o *Operator) work() time.Duration { return o.config.Stopwatch() - o.blocked }
 
 // offerTimed is offer for a row whose cost is sampled, as every emulated one is. It chooses the next.
-func (o *Operator) offerTimed(matchers []match.Matcher, u *window.Use) (memory int64) {
+func (o *Operator) offerTimed(matchers []match.Matcher, u *match.Use) (memory int64) {
 	var emulated time.Duration
 	if o.config.Emulate != nil {
 		emulated = o.emulate(matchers, u)

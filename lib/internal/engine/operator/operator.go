@@ -13,7 +13,6 @@ import (
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
-	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/stream/frame"
@@ -23,7 +22,7 @@ import (
 type Config struct {
 	Rules  *rule.Set
 	Zone   *time.Location
-	TwoWay bool  // the splitter wants to hear when endless windows end
+	TwoWay bool  // the splitter wants to hear when open-ended windows end
 	Memory int64 // bounds the runs, in bytes; 0 for no bound
 
 	Send      func(frames []byte) error // may keep nothing of frames
@@ -70,7 +69,7 @@ func New(c Config) *Operator {
 		o.config.Memory = math.MaxInt64
 	}
 	for i, plan := range c.Rules.Plans {
-		r := &ruleState{index: i, plan: plan, endless: c.TwoWay && plan.Endless}
+		r := &ruleState{index: i, plan: plan, openEnded: c.TwoWay && plan.OpenEnded}
 		r.matchers = append(r.matchers, o.newMatcher(r, match.AtStart))
 		o.rules = append(o.rules, r)
 	}
@@ -121,7 +120,7 @@ func (o *Operator) interrupt() error {
 // partitionBytes is what a matcher may spend on every partition up to the highest that it has seen.
 const partitionBytes = 16
 
-func (o *Operator) handleRow(u *window.Use) error {
+func (o *Operator) handleRow(u *match.Use) error {
 	r := o.rules[u.Rule]
 	switch at := u.Row.Point(); {
 	case int64(u.Partition)*partitionBytes > o.config.Memory:
@@ -140,21 +139,21 @@ func (o *Operator) handleRow(u *window.Use) error {
 		memory = offer(r.matchers, u)
 	}
 	o.memory, r.memory = o.memory-r.memory+memory, memory
-	if r.endless || o.env.Err != nil || o.memory > o.config.Memory {
+	if r.openEnded || o.env.Err != nil || o.memory > o.config.Memory {
 		return o.afterRow(r, u)
 	}
 	return nil
 }
 
 // offer gives a row to matchers, of which the first gets the window that it opens, and returns their memory.
-func offer(matchers []match.Matcher, u *window.Use) (memory int64) {
+func offer(matchers []match.Matcher, u *match.Use) (memory int64) {
 	for i, m := range matchers {
 		memory += m.Offer(u.Partition, &u.Row, u.Opens && i == 0)
 	}
 	return memory
 }
 
-func (o *Operator) replayRow(r *ruleState, u *window.Use) error {
+func (o *Operator) replayRow(r *ruleState, u *match.Use) error {
 	counts := o.env.Counts
 	if o.skip--; o.skip < 0 {
 		o.offerTimed(o.replay.matchers[:], u)
@@ -168,8 +167,8 @@ func (o *Operator) replayRow(r *ruleState, u *window.Use) error {
 	return o.afterRow(r, u)
 }
 
-func (o *Operator) afterRow(r *ruleState, u *window.Use) error {
-	if r.endless {
+func (o *Operator) afterRow(r *ruleState, u *match.Use) error {
+	if r.openEnded {
 		r.noteRow(u)
 	}
 	if o.env.Err != nil || o.memory <= o.config.Memory {
@@ -178,8 +177,8 @@ func (o *Operator) afterRow(r *ruleState, u *window.Use) error {
 	return o.checkMemory()
 }
 
-func (o *Operator) emulate(matchers []match.Matcher, u *window.Use) time.Duration {
-	return o.config.Emulate(u.Row.Seq, u.Row.Holds&1 != 0, func(yield func(uint64) bool) {
+func (o *Operator) emulate(matchers []match.Matcher, u *match.Use) time.Duration {
+	return o.config.Emulate(u.Row.Seq, u.Row.Satisfies&1 != 0, func(yield func(uint64) bool) {
 		for _, m := range matchers {
 			m.Advance(u.Row.Time)
 			for opener := range m.Openers(u.Partition) {
@@ -238,7 +237,7 @@ func (o *Operator) drop(d protocol.Drop) error {
 			m.Drop(w.Partition, w.Opener)
 		}
 	}
-	if r.endless {
+	if r.openEnded {
 		for _, w := range d.Windows {
 			r.touch(w.Partition)
 		}

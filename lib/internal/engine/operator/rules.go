@@ -7,11 +7,9 @@ import (
 	"slices"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/form"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
-	"github.com/cep/cep/lib/internal/engine/recognize"
-	"github.com/cep/cep/lib/internal/engine/sequence"
-	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/queue"
 	"github.com/cep/cep/lib/internal/stream/render"
@@ -25,7 +23,7 @@ type ruleState struct {
 	matchers []match.Matcher
 	memory   int64
 
-	endless   bool                // the splitter waits to hear that windows have ended
+	openEnded bool                // the splitter waits to hear that windows have ended
 	touched   map[uint32]struct{} // partitions where some may have, since it last heard
 	deadlines queue.Queue[deadline]
 }
@@ -42,10 +40,7 @@ func (o *Operator) newMatcher(r *ruleState, after event.Point) match.Matcher {
 			o.emit(at, r.index, opener, values)
 		}
 	}
-	if r.plan.Sequence != nil {
-		return sequence.NewMatcher(r.plan, &o.env, emit)
-	}
-	return recognize.NewMatcher(r.plan, &o.env, emit)
+	return form.NewMatcher(r.plan, &o.env, emit)
 }
 
 func (r *ruleState) advance(now int64) {
@@ -69,7 +64,7 @@ func (r *ruleState) touch(partition uint32) {
 }
 
 // noteRow touches a row's partition, and does so again at the deadline of a window that it opens.
-func (r *ruleState) noteRow(u *window.Use) {
+func (r *ruleState) noteRow(u *match.Use) {
 	r.touch(u.Partition)
 	if u.Opens && r.plan.Within > 0 {
 		r.deadlines.Push(deadline{match.Later(u.Row.Time, r.plan.Within), u.Partition})

@@ -15,8 +15,8 @@ import (
 // MaxLanes bounds the lanes of a run.
 const MaxLanes = 4096
 
-// Run is what a lane, and the results made from it, say of themselves.
-type Run struct {
+// Job names one execution of a pipeline. Each lane starts with it, and so do the results made from the lane.
+type Job struct {
 	ID     string        `json:"run"` // random, so that a merger can refuse the results of another run
 	Lane   int           `json:"lane"`
 	Lanes  int           `json:"lanes"`
@@ -27,7 +27,7 @@ type Run struct {
 // LaneHeader is a lane's first frame.
 type LaneHeader struct {
 	frame.Preamble `json:",inline"`
-	Run            `json:",inline"`
+	Job            `json:",inline"`
 
 	// Heartbeat is set on a two-way link: the operator must write something this often.
 	Heartbeat time.Duration     `json:"heartbeat,omitempty"`

@@ -15,7 +15,7 @@ import (
 // operators' results writes them as the one lane of their run.
 type ResultsHeader struct {
 	frame.Preamble `json:",inline"`
-	Run            `json:",inline"`
+	Job            `json:",inline"`
 
 	Emulated string `json:"emulated,omitempty"` // the workload whose costs the operator waits out
 }
@@ -54,7 +54,7 @@ type Sample struct {
 	Cost time.Duration
 }
 
-// Ended says that the instance's windows of an endless rule's partition have
+// Ended says that the instance's windows of an open-ended rule's partition have
 // ended, as far as their openers are before Oldest.
 type Ended struct {
 	_msgpack struct{} `msgpack:",as_array"` //lint:ignore U1000 it tells msgpack to leave the names out

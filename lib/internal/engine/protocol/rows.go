@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/engine/window"
+	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/pack"
 	"github.com/cep/cep/lib/internal/stream/frame"
@@ -85,7 +85,7 @@ func NewRowWriter(layout Layout) *RowWriter { return &RowWriter{fields: newField
 
 // Add appends a use to the open frame, given its values as msgpack. It
 // reports whether the row before is of the same event, and only then reads Row.Values.
-func (w *RowWriter) Add(u *window.Use, values []byte, opens bool) (repeat bool) {
+func (w *RowWriter) Add(u *match.Use, values []byte, opens bool) (repeat bool) {
 	row, width := &u.Row, len(w.layout[u.Rule])
 	if repeat = row.Seq == w.previous.Seq; repeat {
 		values, width = w.freshValues(u)
@@ -97,14 +97,14 @@ func (w *RowWriter) Add(u *window.Use, values []byte, opens bool) (repeat bool) 
 		opener = 1
 	}
 	b := pack.AppendRow(w.rows, width,
-		int64(row.Seq-w.previous.Seq), row.Time-w.previous.Time, int64(u.Rule), int64(u.Partition), opener, int64(row.Holds))
+		int64(row.Seq-w.previous.Seq), row.Time-w.previous.Time, int64(u.Rule), int64(u.Partition), opener, int64(row.Satisfies))
 	w.rows = append(b, values...)
 	w.previous = row.Point()
 	w.count++
 	return repeat
 }
 
-func (w *RowWriter) freshValues(u *window.Use) (values []byte, width int) {
+func (w *RowWriter) freshValues(u *match.Use) (values []byte, width int) {
 	w.repeat()
 	w.fresh = w.fresh[:0]
 	for slot, field := range w.layout[u.Rule] {
@@ -130,8 +130,8 @@ func (w *RowWriter) Cut(b []byte) []byte {
 
 // RowReader reads the rows frames of one lane.
 type RowReader struct {
-	Use    window.Use // the row that Next read, without Closes
-	Repeat bool       // the row before it is of the same event
+	Use    match.Use // the row that Next read, without Closes
+	Repeat bool      // the row before it is of the same event
 
 	fields
 	cursor pack.Cursor
@@ -171,7 +171,7 @@ func (r *RowReader) Next() bool {
 	step, rule := uint64(head[0]), uint64(head[2])
 	u.Row.Seq += step
 	u.Row.Time += head[1]
-	u.Rule, u.Partition, u.Opens, u.Row.Holds = int(rule), uint32(head[3]), head[4] != 0, uint64(head[5])
+	u.Rule, u.Partition, u.Opens, u.Row.Satisfies = int(rule), uint32(head[3]), head[4] != 0, uint64(head[5])
 	if c.Err != nil || rule >= uint64(len(r.layout)) {
 		c.Fail(fmt.Errorf("a row is for rule %d, of %d", rule, len(r.layout)))
 		return false

@@ -31,27 +31,27 @@ type step struct {
 // shortcuts has steps by the variables that hold, modulo its length. That is a
 // prime, so that later variables count too.
 type shortcuts [17]struct {
-	holds uint64
+	satisfied uint64
 	*step
 }
 
 // shortcut returns the step for a row that satisfies those variables, or nil.
-func (s *state) shortcut(holds uint64) *step {
-	if holds &= s.wants; s.shortcuts != nil {
-		if known := &s.shortcuts[holds%uint64(len(s.shortcuts))]; known.holds == holds {
+func (s *state) shortcut(satisfied uint64) *step {
+	if satisfied &= s.wants; s.shortcuts != nil {
+		if known := &s.shortcuts[satisfied%uint64(len(s.shortcuts))]; known.satisfied == satisfied {
 			return known.step
 		}
 	}
 	return nil
 }
 
-func (a *automaton) addShortcut(s *state, holds uint64, to *step) {
-	if holds &= s.wants; s.shortcuts == nil {
+func (a *automaton) addShortcut(s *state, satisfied uint64, to *step) {
+	if satisfied &= s.wants; s.shortcuts == nil {
 		s.shortcuts = new(shortcuts)
 		a.bytes += int64(unsafe.Sizeof(*s.shortcuts))
 	}
-	known := &s.shortcuts[holds%uint64(len(s.shortcuts))]
-	known.holds, known.step = holds, to
+	known := &s.shortcuts[satisfied%uint64(len(s.shortcuts))]
+	known.satisfied, known.step = satisfied, to
 }
 
 // lineage says where each thread came from. Steps with equal lineages share

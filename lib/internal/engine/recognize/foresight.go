@@ -30,7 +30,7 @@ type prospect struct {
 
 // mayHide notes that a window which opened by that time may be elsewhere.
 func (m *matcher) mayHide(p *partition, opened int64) {
-	if m.plan.Endless {
+	if m.plan.OpenEnded {
 		p.blind = math.MaxInt64
 	} else {
 		p.blind = max(p.blind, match.Later(opened, m.plan.Within))

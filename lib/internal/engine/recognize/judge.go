@@ -51,7 +51,7 @@ func (m *matcher) advanceByHistory(p *partition, r *run) *run {
 }
 
 func (m *matcher) offer(p *partition, h history, in instruction) offer {
-	if !in.mayTake(m.holds) {
+	if !in.mayTake(m.satisfied) {
 		return offer{class: -1}
 	}
 	if m.show(p, h); m.byHistory>>in.label&1 != 0 && !m.form.Names[in.label].Residual(m.env) {

@@ -50,7 +50,7 @@ type slot struct {
 
 // NewMatcher returns a matcher for a plan whose form is MATCH_RECOGNIZE.
 func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) match.Matcher {
-	m := &matcher{plan: plan, form: plan.Recognize, env: env, emit: emit, now: math.MinInt64, patience: 1}
+	m := &matcher{plan: plan, form: plan.Form.(*rule.Recognize), env: env, emit: emit, now: math.MinInt64, patience: 1}
 	m.stepper = newStepper(m.form)
 	m.scouts = m.byRow|m.byHistory == 0 && m.form.Reads.Next == 0 && m.form.Measures.Next == 0
 	if m.form.Rows != syntax.AllRowsWithUnmatched {
@@ -75,7 +75,7 @@ func (m *matcher) Offer(id uint32, row *expr.Row, opens bool) (memory int64) {
 	} else if !p.scouting && m.scouts && held <= scoutAgain {
 		m.unshare(p)
 	}
-	p.add(row, opens, !opens && (m.plan.Intake.OpensEach || row.Holds&m.plan.Intake.Opens != 0))
+	p.add(row, opens, !opens && (m.plan.Intake.OpensEach || row.Satisfies&m.plan.Intake.Opens != 0))
 	if p.frontier == p.end-1 {
 		m.foresee(p)
 	}

@@ -54,7 +54,7 @@ func (p *partition) add(row *expr.Row, opens, foreign bool) {
 	}
 	c := p.at(p.end)
 	p.end++
-	c.Seq, c.Time, c.Holds, c.open, c.announced = row.Seq, row.Time, row.Holds, opens, false
+	c.Seq, c.Time, c.Satisfies, c.open, c.announced = row.Seq, row.Time, row.Satisfies, opens, false
 	c.landing, c.foreign, c.ruledOut, c.resume, p.pending = p.pending, foreign, false, p.end, false
 	p.bytes += expr.KeepAll(c.Values, row.Values)
 }

@@ -25,13 +25,13 @@ func compileRules(t testing.TB, text string) *rule.Set {
 }
 
 // uses returns what the window finder makes of each event.
-func uses(t testing.TB, rules *rule.Set, events []event.Event) [][]window.Use {
+func uses(t testing.TB, rules *rule.Set, events []event.Event) [][]match.Use {
 	t.Helper()
 	finder, err := window.NewFinder(rules, window.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	all := make([][]window.Use, len(events))
+	all := make([][]match.Use, len(events))
 	for i := range events {
 		found, err := finder.Offer(&events[i])
 		if err != nil {

@@ -41,7 +41,9 @@ type instruction struct {
 }
 
 // mayTake reports whether the instruction waits for one of those variables.
-func (in instruction) mayTake(holds uint64) bool { return in.op == opTake && holds>>in.label&1 != 0 }
+func (in instruction) mayTake(satisfied uint64) bool {
+	return in.op == opTake && satisfied>>in.label&1 != 0
+}
 
 // program is a pattern with its counts and permutations written out. The parser bounds its size.
 type program struct {

@@ -63,10 +63,10 @@ func (m *matcher) setOut(p *partition, s *scout, start place) {
 func (m *matcher) pursue(p *partition, s *scout) (decided bool) {
 	for s.next < p.end {
 		c := p.at(s.next)
-		step := s.state.shortcut(c.Holds)
+		step := s.state.shortcut(c.Satisfies)
 		if step == nil {
 			m.automaton.tidy()
-			step = m.learnStep(s.state, c.Holds)
+			step = m.learnStep(s.state, c.Satisfies)
 		}
 		taken := s.next - s.start
 		s.next, s.state, s.lineages[uint(taken)%maxScouted] = s.next+1, step.to, step.lineage

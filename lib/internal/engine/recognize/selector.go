@@ -64,7 +64,7 @@ const (
 // NewSelector returns a selector for the results of NewMatcher's matchers.
 func NewSelector(plan *rule.Plan, zone *time.Location, report match.Report) match.Selector {
 	return &selector{
-		plan: plan, form: plan.Recognize, env: expr.Env{Zone: zone}, report: report,
+		plan: plan, form: plan.Form.(*rule.Recognize), env: expr.Env{Zone: zone}, report: report,
 		walks: map[string]*walk{}, spare: new(walk), nextSweep: math.MinInt64,
 	}
 }

@@ -15,10 +15,10 @@ type stepper struct {
 	// that need only rows, and those that read the history.
 	byRow, byHistory uint64
 
-	holds    uint64 // the variables that this row satisfies or, if untested or in byHistory, may
-	untested uint64 // of byRow; each is tested once a row, and only if a thread waits for it
-	verdicts []verdict
-	judge    judge // for rules that read the history
+	satisfied uint64 // the variables that this row satisfies or, if untested or in byHistory, may
+	untested  uint64 // of byRow; each is tested once a row, and only if a thread waits for it
+	verdicts  []verdict
+	judge     judge // for rules that read the history
 }
 
 func newStepper(form *rule.Recognize) stepper {
@@ -37,7 +37,7 @@ func newStepper(form *rule.Recognize) stepper {
 func (m *matcher) step(p *partition) {
 	c := p.at(p.stepped)
 	m.turn++
-	m.holds, m.untested = c.Holds, c.Holds&m.byRow
+	m.satisfied, m.untested = c.Satisfies, c.Satisfies&m.byRow
 	m.automaton.tidy()
 	if m.byHistory != 0 {
 		m.judge.reset()
@@ -88,9 +88,9 @@ func (m *matcher) advance(p *partition, r *run) bool {
 	if m.byHistory != 0 {
 		holder = m.advanceByHistory(p, r)
 	} else {
-		step := r.state.shortcut(m.holds)
+		step := r.state.shortcut(m.satisfied)
 		if step == nil {
-			step = m.learnStep(r.state, m.holds)
+			step = m.learnStep(r.state, m.satisfied)
 		}
 		r.advance(p, step)
 		if r.state.turn != m.turn {
@@ -118,22 +118,22 @@ func (m *matcher) testRow(p *partition, variables uint64) {
 	m.show(p, history{start: p.stepped, end: p.stepped})
 	for m.untested &^= variables; variables != 0; variables &= variables - 1 {
 		if label := bits.TrailingZeros64(variables); !m.form.Names[label].Residual(m.env) {
-			m.holds &^= 1 << label
+			m.satisfied &^= 1 << label
 		}
 	}
 }
 
 // learnStep is for rules that read no history. All their threads are of one class.
-func (s *stepper) learnStep(from *state, holds uint64) *step {
+func (s *stepper) learnStep(from *state, satisfied uint64) *step {
 	s.verdicts = s.verdicts[:0]
 	for _, at := range from.threads {
 		v := refused
-		if s.automaton.code[at].mayTake(holds) {
+		if s.automaton.code[at].mayTake(satisfied) {
 			v++
 		}
 		s.verdicts = append(s.verdicts, v)
 	}
 	found := s.automaton.step(from, s.verdicts)
-	s.automaton.addShortcut(from, holds, found)
+	s.automaton.addShortcut(from, satisfied, found)
 	return found
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/cep/cep/lib/internal/engine/window"
 )
 
-// Run is what a Planner asks of the run that it serves.
-type Run interface {
+// Stage is what a Planner asks of the splitter, or of an operator that runs alone.
+type Stage interface {
 	// OldestOpener returns the least Seq that has an open window, or MaxUint64. It visits so many Partitions.
 	OldestOpener() uint64
 	Partitions() int
@@ -22,7 +22,7 @@ type Run interface {
 
 // Planner follows the marks of one stream.
 type Planner struct {
-	run    Run
+	stage  Stage
 	finder *window.Finder
 
 	marks    []event.Mark       // places at which the source can start, oldest first
@@ -30,25 +30,27 @@ type Planner struct {
 	scanned  uint64             // the Seq at the last look at every partition
 }
 
-// NewPlanner returns a planner for the run whose events go through finder.
-func NewPlanner(run Run, finder *window.Finder) *Planner { return &Planner{run: run, finder: finder} }
+// NewPlanner returns a planner for the stage whose events go through finder.
+func NewPlanner(stage Stage, finder *window.Finder) *Planner {
+	return &Planner{stage: stage, finder: finder}
+}
 
-// Mark takes a mark that the run has reached, at that point. It returns a later place to start again, if there now is one.
+// Mark takes a mark that the stage has reached, at that point. It returns a later place to start again, if there now is one.
 func (p *Planner) Mark(m event.Mark, at event.Point) *protocol.Restart {
 	if len(m.Position) == 0 {
 		return nil
 	}
 	p.marks = thin(append(p.marks, m))
 	// The rest visits every partition, so enough events must have paid for it.
-	if m.Seq < p.finder.OpenFrom() || m.Seq-p.scanned < uint64(p.finder.Partitions()+p.run.Partitions())/4 {
+	if m.Seq < p.finder.OpenFrom() || m.Seq-p.scanned < uint64(p.finder.Partitions()+p.stage.Partitions())/4 {
 		return nil
 	}
 	p.scanned = m.Seq
 	lookBack := p.finder.LookBack()
 	if p.marks = fromLast(p.marks, func(m event.Mark) bool { return m.Seq < lookBack }); p.marks[0].Seq < lookBack {
-		p.restarts = thin(append(p.restarts, protocol.Restart{Reread: p.marks[0], OpenFrom: m.Seq + 1, Counts: p.run.Counts()}))
+		p.restarts = thin(append(p.restarts, protocol.Restart{Reread: p.marks[0], OpenFrom: m.Seq + 1, Counts: p.stage.Counts()}))
 	}
-	oldest := min(m.Seq+1, p.run.OldestOpener())
+	oldest := min(m.Seq+1, p.stage.OldestOpener())
 	p.restarts = fromLast(p.restarts, func(r protocol.Restart) bool { return r.OpenFrom <= oldest })
 	if len(p.restarts) == 0 || p.restarts[0].OpenFrom > oldest {
 		return nil

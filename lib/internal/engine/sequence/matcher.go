@@ -17,6 +17,7 @@ import (
 type Matcher struct {
 	*program
 	plan       *rule.Plan
+	form       *rule.Sequence
 	env        *expr.Env
 	emit       match.Emit
 	partitions map[uint32]*partition
@@ -37,7 +38,8 @@ type Matcher struct {
 
 // NewMatcher returns a matcher with no window.
 func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) *Matcher {
-	return &Matcher{program: newProgram(plan.Sequence), plan: plan, env: env, emit: emit, partitions: map[uint32]*partition{}}
+	form := plan.Form.(*rule.Sequence)
+	return &Matcher{program: newProgram(form), plan: plan, form: form, env: env, emit: emit, partitions: map[uint32]*partition{}}
 }
 
 // Offer implements match.Matcher.
@@ -54,8 +56,8 @@ func (m *Matcher) Offer(id uint32, row *expr.Row, opens bool) (memory int64) {
 	p.rows++
 
 	// All conditions are tested before any run moves, so that none meets the row twice.
-	m.testRuns(p, row.Holds&expr.Any&^m.sharedSet)
-	if row.Holds&expr.Until != 0 {
+	m.testRuns(p, row.Satisfies&expr.Any&^m.sharedSet)
+	if row.Satisfies&expr.Until != 0 {
 		m.testUntil(p)
 	}
 	m.adjacents, p.adjacent = p.adjacent, m.adjacents[:0]
@@ -67,7 +69,7 @@ func (m *Matcher) Offer(id uint32, row *expr.Row, opens bool) (memory int64) {
 	}
 	m.breakAdjacency(p)
 	for _, step := range m.shared {
-		if row.Holds&m.steps[step].Set != 0 {
+		if row.Satisfies&m.steps[step].Set != 0 {
 			m.share(p, step)
 		}
 	}
@@ -88,7 +90,7 @@ func (m *Matcher) testRuns(p *partition, names uint64) {
 		if label >= len(p.waits) {
 			return
 		}
-		k, rest := p.waits[label].candidates(&m.plan.Sequence.Names[label].Test, m.env)
+		k, rest := p.waits[label].candidates(&m.form.Names[label].Test, m.env)
 		for ; k != nil; k = k.next {
 			r := k.member
 			if rest != nil {

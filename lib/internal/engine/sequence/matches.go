@@ -40,7 +40,7 @@ func (m *Matcher) report(at event.Point) {
 		return
 	}
 	slices.SortFunc(m.complete, compare)
-	s := m.plan.Sequence
+	s := m.form
 	for _, c := range m.complete {
 		if m.env.History = c.history; s.Having != nil && !s.Having(m.env) {
 			continue

@@ -169,7 +169,7 @@ func (m *Matcher) settle(r *run) {
 	place, extra := &r.wait, &r.extra
 	for names := takes | ends; ; {
 		label := bits.TrailingZeros64(names)
-		r.partition.waits[label].enter(place, r, &m.plan.Sequence.Names[label].Test, m.env)
+		r.partition.waits[label].enter(place, r, &m.form.Names[label].Test, m.env)
 		if names &= names - 1; names == 0 {
 			return
 		}
@@ -182,7 +182,7 @@ func (m *Matcher) settle(r *run) {
 
 // passes reports whether the row on offer, which has a name's bit, meets the rest of its condition.
 func (m *Matcher) passes(label int, history *node) bool {
-	residual := m.plan.Sequence.Names[label].Residual
+	residual := m.form.Names[label].Residual
 	m.env.History = history
 	return residual == nil || residual(m.env)
 }

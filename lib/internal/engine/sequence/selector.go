@@ -16,6 +16,7 @@ import (
 // Selector implements match.Selector. It applies the two clauses that thin a rule's matches.
 type Selector struct {
 	plan   *rule.Plan
+	form   *rule.Sequence
 	report match.Report
 
 	kept    map[string]kept // by partition
@@ -36,12 +37,12 @@ const keptBytes = 64
 
 // NewSelector returns a selector that has seen no match.
 func NewSelector(plan *rule.Plan, report match.Report) *Selector {
-	return &Selector{plan: plan, report: report, kept: map[string]kept{}, eventTime: math.MinInt64}
+	return &Selector{plan: plan, form: plan.Form.(*rule.Sequence), report: report, kept: map[string]kept{}, eventTime: math.MinInt64}
 }
 
 // Take implements match.Selector.
 func (s *Selector) Take(r *match.Result, now int64) error {
-	sequence, width, extra := s.plan.Sequence, s.plan.Outputs(), 0
+	sequence, width, extra := s.form, s.plan.Outputs(), 0
 	if sequence.SkipPastLast {
 		extra = 2
 	}
@@ -68,8 +69,8 @@ func (s *Selector) Take(r *match.Result, now int64) error {
 // leftBy returns what a match leaves behind. For SKIP PAST LAST ROW, last has the Seq and time of its last row.
 func (s *Selector) leftBy(last []event.Value, now int64) kept {
 	switch {
-	case s.plan.Sequence.Suppress > 0:
-		return kept{expires: match.Later(now, s.plan.Sequence.Suppress)}
+	case s.form.Suppress > 0:
+		return kept{expires: match.Later(now, s.form.Suppress)}
 	case s.plan.Within > 0:
 		// A window that opened by the last row is decided by that row's deadline.
 		return kept{last: uint64(last[0].Int()), expires: match.Later(match.Later(last[1].Int(), s.plan.Within), 1)}
@@ -95,7 +96,7 @@ func (s *Selector) Advance(now int64) {
 	for key, k := range s.kept {
 		// What the end of input decides has the last event's time, which a mark may
 		// have passed. So SUPPRESS forgets only by the times of events.
-		if k.expires <= now && (s.plan.Sequence.Suppress == 0 || k.expires <= s.eventTime) {
+		if k.expires <= now && (s.form.Suppress == 0 || k.expires <= s.eventTime) {
 			delete(s.kept, key)
 			s.bytes -= keptBytes + int64(len(key))
 		}

@@ -34,13 +34,13 @@ type window struct {
 const windowBytes = int64(unsafe.Sizeof(window{}))
 
 func (m *Matcher) partitionBytes() int64 {
-	return int64(unsafe.Sizeof(partition{}) + unsafe.Sizeof(index[run]{})*uintptr(len(m.plan.Sequence.Names)))
+	return int64(unsafe.Sizeof(partition{}) + unsafe.Sizeof(index[run]{})*uintptr(len(m.form.Names)))
 }
 
 func (m *Matcher) newPartition(id uint32) *partition {
 	p := m.sparePartition
 	if m.sparePartition = nil; p == nil {
-		p = &partition{waits: make([]index[run], len(m.plan.Sequence.Names))}
+		p = &partition{waits: make([]index[run], len(m.form.Names))}
 		if len(m.shared) > 0 {
 			p.shares = make([]queue.Queue[share], len(m.steps))
 		}
@@ -52,7 +52,7 @@ func (m *Matcher) newPartition(id uint32) *partition {
 
 // open starts a window, if the row on offer meets the whole condition of the first step.
 func (m *Matcher) open(p *partition) {
-	for names := m.env.Row.Holds & m.steps[0].Set; names != 0; names &= names - 1 {
+	for names := m.env.Row.Satisfies & m.steps[0].Set; names != 0; names &= names - 1 {
 		label := bits.TrailingZeros64(names)
 		if !m.passes(label, nil) {
 			continue
@@ -63,7 +63,7 @@ func (m *Matcher) open(p *partition) {
 		m.bytes += windowBytes
 		r := m.newRun(p, w)
 		w.opener = r.history.push(m.keep(r), label)
-		if until := m.plan.Sequence.Until; until != nil {
+		if until := m.form.Until; until != nil {
 			m.env.History = w.opener
 			p.until.enter(&w.until, w, until, m.env)
 		}
@@ -73,10 +73,10 @@ func (m *Matcher) open(p *partition) {
 }
 
 func (m *Matcher) testUntil(p *partition) {
-	if m.plan.Sequence.Until == nil {
+	if m.form.Until == nil {
 		return
 	}
-	k, rest := p.until.candidates(m.plan.Sequence.Until, m.env)
+	k, rest := p.until.candidates(m.form.Until, m.env)
 	for ; k != nil; k = k.next {
 		if m.env.History = k.member.opener; rest == nil || rest(m.env) {
 			m.closing = append(m.closing, k.member)
@@ -91,7 +91,7 @@ func (m *Matcher) closeByEvent(p *partition) {
 	}
 	clear(m.closing)
 	m.closing = m.closing[:0]
-	if events := m.plan.Sequence.Events; events > 0 {
+	if events := m.form.Events; events > 0 {
 		if w := p.windows.first(); w != nil && p.rows-w.start >= events {
 			m.close(w)
 		}

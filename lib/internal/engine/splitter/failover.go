@@ -38,7 +38,7 @@ func (s *Splitter) Lost(instance int, now time.Duration) (hadWork bool) {
 	}
 	s.cut(l)
 	s.dequeue(l, l.rows, l.queue.Items())
-	l.link = newLink(s.layout)
+	l.connection = newConnection(s.layout)
 	s.board.Instances[instance].Down = true
 	s.down++
 	if hadWork {

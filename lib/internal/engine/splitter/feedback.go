@@ -63,9 +63,9 @@ func (s *Splitter) dequeue(l *lane, rows uint64, copies []schedule.Copy) {
 	}
 }
 
-// end removes the endless windows that an instance has finished.
+// end removes the open-ended windows that an instance has finished.
 func (s *Splitter) end(l *lane, e protocol.Ended, now time.Duration) {
-	if uint(e.Rule) >= uint(len(s.partitions)) || int(e.Partition) >= len(s.partitions[e.Rule]) || !s.board.Rules[e.Rule].Endless {
+	if uint(e.Rule) >= uint(len(s.partitions)) || int(e.Partition) >= len(s.partitions[e.Rule]) || !s.board.Rules[e.Rule].OpenEnded {
 		return
 	}
 	p := s.partitions[e.Rule][e.Partition]

@@ -8,7 +8,6 @@ import (
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
-	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/policy/schedule"
 	"github.com/cep/cep/lib/internal/queue"
 	"github.com/cep/cep/lib/internal/stream/frame"
@@ -25,11 +24,11 @@ type lane struct {
 	windows, copies uint64
 	busy            time.Duration
 	stranded        bool // it was lost with unfinished windows, which no instance has been up to take
-	link
+	connection
 }
 
-// link is the state of one connection to an instance.
-type link struct {
+// connection is the state of one link to an instance.
+type connection struct {
 	writer *protocol.RowWriter
 	out    []byte // whole frames, not yet taken
 
@@ -64,13 +63,13 @@ type hold struct {
 	item  uint64
 }
 
-func newLink(layout protocol.Layout) link {
-	return link{writer: protocol.NewRowWriter(layout), due: math.MinInt64, told: match.AtStart, owed: match.AtStart, through: match.AtStart}
+func newConnection(layout protocol.Layout) connection {
+	return connection{writer: protocol.NewRowWriter(layout), due: math.MinInt64, told: match.AtStart, owed: match.AtStart, through: match.AtStart}
 }
 
-func (l *link) sent() uint64       { return l.rows + l.notes }
-func (l *link) done() uint64       { return l.progress.Rows + l.progress.Notes }
-func (l *link) owe(at event.Point) { l.owed = later(l.owed, at) }
+func (l *connection) sent() uint64       { return l.rows + l.notes }
+func (l *connection) done() uint64       { return l.progress.Rows + l.progress.Notes }
+func (l *connection) owe(at event.Point) { l.owed = later(l.owed, at) }
 
 // free reports whether no result can still come from a lane, replays aside.
 func (s *Splitter) free(l *lane) bool {
@@ -98,7 +97,7 @@ func (s *Splitter) LaneThrough(instance int) event.Point {
 }
 
 // send puts a row on a lane, and reports whether the row before it there is of the same event.
-func (s *Splitter) send(l *lane, u *window.Use, values []byte, opens bool, due time.Duration) (repeat bool) {
+func (s *Splitter) send(l *lane, u *match.Use, values []byte, opens bool, due time.Duration) (repeat bool) {
 	if l.writer.Size() >= frameBytes && u.Row.Seq != l.told.Seq {
 		s.cut(l)
 	}
@@ -123,8 +122,8 @@ func (s *Splitter) send(l *lane, u *window.Use, values []byte, opens bool, due t
 }
 
 // sent tells the scheduler of a row. The caller has added c to the lane's queue, with the parts that u lacks.
-func (s *Splitter) sent(l *lane, u *window.Use, c *schedule.Copy) {
-	c.At, c.Type, c.Rule, c.Partition = u.Row.Point(), u.Row.Holds, int32(u.Rule), u.Partition
+func (s *Splitter) sent(l *lane, u *match.Use, c *schedule.Copy) {
+	c.At, c.Type, c.Rule, c.Partition = u.Row.Point(), u.Row.Satisfies, int32(u.Rule), u.Partition
 	if s.scheduler.Sent(l.index, c); s.board.TwoWay {
 		s.board.Instances[l.index].Backlog += c.Estimate
 	} else {

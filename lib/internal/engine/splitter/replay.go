@@ -7,7 +7,6 @@ import (
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
-	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/policy/schedule"
 )
 
@@ -135,7 +134,7 @@ func (s *Splitter) resend(l *lane, group []assignment, until event.Point) {
 	}
 	slices.SortFunc(rows, func(a, b resent) int { return cmp.Compare(a.row.seq(), b.row.seq()) })
 
-	use, told := window.Use{Rule: rule}, l.told
+	use, told := match.Use{Rule: rule}, l.told
 	windows := map[uint32]int32{}
 	for _, r := range rows {
 		r.row.readHead(&use.Row)
@@ -147,7 +146,7 @@ func (s *Splitter) resend(l *lane, group []assignment, until event.Point) {
 		if use.Row.Seq > after.Seq {
 			due = r.row.due()
 		} else if openersOnly {
-			use.Row.Holds &= 1 // the windows before it have had it already, so it need only open its own
+			use.Row.Satisfies &= 1 // the windows before it have had it already, so it need only open its own
 		}
 		if s.send(l, &use, r.row.values(), r.opens, due); s.followed {
 			c := l.queue.Add()

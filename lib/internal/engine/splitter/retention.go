@@ -9,7 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/engine/window"
+	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/policy/schedule"
 	"github.com/cep/cep/lib/internal/queue"
@@ -62,11 +62,11 @@ func (r retainedRow) due() time.Duration { return time.Duration(order.Uint64(r[2
 func (r retainedRow) values() []byte { return r[retainedHead:] }
 
 func (r retainedRow) readHead(row *expr.Row) {
-	row.Seq, row.Time, row.Holds = r.seq(), int64(order.Uint64(r[8:])), order.Uint64(r[16:])
+	row.Seq, row.Time, row.Satisfies = r.seq(), int64(order.Uint64(r[8:])), order.Uint64(r[16:])
 }
 
 // encode returns a row's values as msgpack, good until the next call. It retains the row, if any are kept.
-func (s *Splitter) encode(u *window.Use, due time.Duration) (values []byte) {
+func (s *Splitter) encode(u *match.Use, due time.Duration) (values []byte) {
 	if !s.keep {
 		s.scratch = event.Append(s.scratch[:0], u.Row.Values...)
 		s.unweighed += int(windowBytes)
@@ -81,7 +81,7 @@ func (s *Splitter) encode(u *window.Use, due time.Duration) (values []byte) {
 	head, values := (*[retainedHead]byte)(b[start:]), b[start+retainedHead:]
 	order.PutUint64(head[:], u.Row.Seq)
 	order.PutUint64(head[8:], uint64(u.Row.Time))
-	order.PutUint64(head[16:], u.Row.Holds)
+	order.PutUint64(head[16:], u.Row.Satisfies)
 	order.PutUint64(head[24:], uint64(due))
 	order.PutUint32(head[32:], uint32(u.Rule))
 	order.PutUint32(head[36:], u.Partition)

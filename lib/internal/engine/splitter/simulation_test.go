@@ -46,8 +46,8 @@ type simulation struct {
 	next      int // the event to read
 	ended     bool
 	board     *schedule.Board
-	feed      *splitter.Feed
-	alone     *operator.Alone // in place of feed and operators
+	router    *splitter.Router
+	alone     *operator.Alone // in place of the router and operators
 	operators []*instance
 	merger    *merger.Merger
 	results   []*pipe // by lane of the merger
@@ -120,7 +120,7 @@ func (s *simulation) startSplitter(finder *window.Finder) {
 		scheduler = must(schedule.New(s.scheduler, s.board, schedule.Options{Bound: 20 * time.Millisecond, Warn: func(string, ...any) {}}))
 	}
 	config := splitter.Config{Board: s.board, Scheduler: scheduler, Layout: protocol.LayoutOf(s.rules), Cover: true}
-	s.feed = splitter.NewFeed(splitter.New(config), finder)
+	s.router = splitter.NewRouter(splitter.New(config), finder)
 
 	s.operators, s.results = nil, nil
 	for i := range s.instances {
@@ -192,26 +192,26 @@ func (s *simulation) split() {
 	switch {
 	case s.ended:
 		return
-	case s.feed.Reached().Time == 1<<63-1:
-		if s.ended = s.feed.Drained(); s.ended {
+	case s.router.Reached().Time == 1<<63-1:
+		if s.ended = s.router.Drained(); s.ended {
 			s.end()
 		}
-	case s.feed.Full():
+	case s.router.Full():
 	case s.next == len(events):
-		s.feed.Finish(s.input.Complete, s.now)
+		s.router.Finish(s.input.Complete, s.now)
 	default:
 		together := events[s.next:]
 		if !s.chance(4) {
 			together = together[:1]
 		}
-		n, err := s.feed.Events(together, s.now)
+		n, err := s.router.Events(together, s.now)
 		check(err)
 		s.next += n
 		if s.chance(2) {
 			s.mark()
 		}
 		if s.chance(3) {
-			s.feed.Sweep(s.chance(2))
+			s.router.Sweep(s.chance(2))
 		}
 		if s.chance(2) {
 			return
@@ -250,8 +250,8 @@ func (s *simulation) nextMark() event.Mark {
 }
 
 func (s *simulation) mark() {
-	if restart := s.feed.Mark(s.nextMark(), s.now); restart != nil && s.oneWay {
-		s.feed.Enclose(0, protocol.RestartFrame, restart)
+	if restart := s.router.Mark(s.nextMark(), s.now); restart != nil && s.oneWay {
+		s.router.Enclose(0, protocol.RestartFrame, restart)
 	} else if restart != nil {
 		s.results[0].put(protocol.RestartFrame, restart)
 	}
@@ -259,25 +259,25 @@ func (s *simulation) mark() {
 
 func (s *simulation) end() {
 	if !s.oneWay {
-		s.results[0].put(frame.End, s.feed.Ending())
+		s.results[0].put(frame.End, s.router.Ending())
 		return
 	}
 	for i := range s.operators {
-		s.feed.Enclose(i, frame.End, protocol.Ending{LastTime: s.feed.Ending().LastTime})
+		s.router.Enclose(i, frame.End, protocol.Ending{LastTime: s.router.Ending().LastTime})
 	}
 }
 
 func (s *simulation) flush() {
-	s.feed.Flush()
+	s.router.Flush()
 	for i, in := range s.operators {
-		in.lane.Write(s.feed.Take(i, nil))
+		in.lane.Write(s.router.Take(i, nil))
 	}
 	s.publish()
 }
 
 func (s *simulation) publish() {
 	if !s.oneWay && !s.ended {
-		s.results[0].put(protocol.ProgressFrame, protocol.Progress{Through: s.feed.Through()})
+		s.results[0].put(protocol.ProgressFrame, protocol.Progress{Through: s.router.Through()})
 	}
 }
 
@@ -309,11 +309,11 @@ func (s *simulation) listen(i int) {
 	case s.board.Instances[i].Down:
 		if s.chance(6) {
 			s.operators[i] = s.newInstance()
-			s.feed.Back(i, s.now)
+			s.router.Back(i, s.now)
 			s.flush()
 		}
 	case in.Operator == nil && (in.answers.empty() || s.chance(3)):
-		if s.feed.Lost(i, s.now) {
+		if s.router.Lost(i, s.now) {
 			s.seen["fail-over"]++
 		}
 		s.flush()
@@ -328,7 +328,7 @@ func (s *simulation) listen(i int) {
 		}
 		var p protocol.Progress
 		check(f.Decode(&p))
-		check(s.feed.Feedback(i, &p, s.now))
+		check(s.router.Feedback(i, &p, s.now))
 		s.publish()
 	}
 }

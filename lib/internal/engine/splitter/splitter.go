@@ -11,7 +11,6 @@ import (
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
-	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/policy/schedule"
 	"github.com/cep/cep/lib/internal/queue"
 	"github.com/cep/cep/lib/internal/stream/frame"
@@ -59,7 +58,7 @@ type Splitter struct {
 	rowCost    time.Duration
 	measured   int // rows
 
-	// released is told when an endless rule's partition has no window left.
+	// released is told when an open-ended rule's partition has no window left.
 	released func(rule int, partition uint32, through uint64)
 
 	retention
@@ -86,14 +85,14 @@ func New(c Config) *Splitter {
 	}
 	s.limitAhead(0, 0)
 	for i := range c.Board.Instances {
-		s.lanes = append(s.lanes, &lane{index: i, link: newLink(s.layout)})
+		s.lanes = append(s.lanes, &lane{index: i, connection: newConnection(s.layout)})
 	}
 	return s
 }
 
 // Route takes the next event, with its uses by rule, if it has any. Some
 // instance must be up. The errors are a row or a retention that is too large.
-func (s *Splitter) Route(at event.Point, due time.Duration, uses []window.Use) error {
+func (s *Splitter) Route(at event.Point, due time.Duration, uses []match.Use) error {
 	s.events++
 	if at.Time >= s.deadlines.next {
 		s.expire(at.Time, due)
@@ -122,12 +121,12 @@ func (s *Splitter) Route(at event.Point, due time.Duration, uses []window.Use) e
 }
 
 // arrive tells the scheduler of an event. Moves replay what came before it, so all come before any of its rows.
-func (s *Splitter) arrive(due time.Duration, uses []window.Use) {
+func (s *Splitter) arrive(due time.Duration, uses []match.Use) {
 	for i := range uses {
 		u := &uses[i]
 		if p := s.partition(u.Rule, u.Partition); u.Opens || p.Oldest != nil {
 			a := &s.arrival
-			a.At, a.Due, a.Partition, a.Type, a.Opens = u.Row.Point(), due, &p.Partition, u.Row.Holds, u.Opens
+			a.At, a.Due, a.Partition, a.Type, a.Opens = u.Row.Point(), due, &p.Partition, u.Row.Satisfies, u.Opens
 			if moves := s.scheduler.Arrived(a); len(moves) > 0 && s.keep {
 				s.move(moves)
 			}
@@ -139,7 +138,7 @@ func (s *Splitter) arrive(due time.Duration, uses []window.Use) {
 // maxRowBytes leaves room in a frame for the rows before.
 const maxRowBytes = frame.MaxSize - 1<<20
 
-func (s *Splitter) route(u *window.Use, due time.Duration) error {
+func (s *Splitter) route(u *match.Use, due time.Duration) error {
 	p := s.partition(u.Rule, u.Partition)
 	if !u.Opens && p.Oldest == nil {
 		return nil

@@ -99,7 +99,7 @@ func (s *Splitter) place(p *partition, at event.Point, due time.Duration) (w *sc
 // settle follows the sending of a placed window's opener.
 func (s *Splitter) settle(w *schedule.Window, now time.Duration) {
 	switch {
-	case !s.board.Rules[w.Partition.Rule].Endless:
+	case !s.board.Rules[w.Partition.Rule].OpenEnded:
 		s.deadlines.add(w)
 	case !s.board.TwoWay && w.Partition.Holder(w.Instance).Windows > 1:
 		// No word of its end will come, and one window already keeps the rows flowing to this lane.

@@ -50,15 +50,12 @@ type windows struct {
 const windowBytes = int64(unsafe.Sizeof(window{})) + 16 + entryBytes
 
 func newCloser(t *tracker) *closer {
-	s := t.plan.Sequence
-	if s == nil {
-		return nil
-	}
-	c := &closer{tracker: t, events: s.Events, waiting: map[bucket][]*window{}, opener: make(expr.List, 1)}
+	until, events := t.plan.Form.ClosedBy()
+	c := &closer{tracker: t, events: events, waiting: map[bucket][]*window{}, opener: make(expr.List, 1)}
 	c.env = expr.Env{Row: &t.row, History: &c.opener, Zone: t.env.Zone}
-	if s.Until != nil && !s.Until.Calls {
-		if c.until, c.test = s.Until, s.Until.Residual; s.Until.Equality != nil {
-			c.test = s.Until.Equality.Rest
+	if until != nil && !until.Calls {
+		if c.until, c.test = until, until.Residual; until.Equality != nil {
+			c.test = until.Equality.Rest
 		}
 	}
 	if c.until == nil && c.events == 0 {
@@ -121,7 +118,7 @@ func (w *window) size() int64 {
 func (c *closer) offer(p *partition, opens bool) []uint64 {
 	c.closes = c.closes[:0]
 	p.windows.rows++
-	if c.until != nil && c.tracker.row.Holds&expr.Until != 0 {
+	if c.until != nil && c.tracker.row.Satisfies&expr.Until != 0 {
 		c.closeUntil(p)
 	}
 	if opens {

@@ -55,7 +55,7 @@ func newDispatch(trackers []*tracker) *dispatch {
 			d.addGuard(t.index, guard)
 		}
 		for _, l := range t.in.Loads() {
-			if t.in.Guarded != rule.Hidden && t.plan.Sequence != nil && slices.Contains(t.in.Keys, l.Slot) {
+			if t.in.Guarded != rule.Hidden && !t.nullKeys && slices.Contains(t.in.Keys, l.Slot) {
 				d.addKey(t, l.Field.Index)
 			}
 		}

@@ -18,13 +18,8 @@ func Explain(rules *rule.Set) string {
 		if i > 0 {
 			b.WriteByte('\n')
 		}
-		x := explanation{plan: plan, in: &plan.Intake, form: "SEQUENCE"}
-		if plan.Sequence != nil {
-			x.names = plan.Sequence.Names
-		} else {
-			x.form, x.names = "MATCH_RECOGNIZE", plan.Recognize.Names
-		}
-		fmt.Fprintf(&b, "rule %s: %s\n", plan.Name, x.form)
+		x := explanation{plan: plan, in: &plan.Intake, names: plan.Form.Variables()}
+		fmt.Fprintf(&b, "rule %s: %s\n", plan.Name, plan.Form.Keyword())
 		section(&b, "key", x.key())
 		section(&b, "opens", x.opens()...)
 		section(&b, "closes", x.closes()...)
@@ -32,7 +27,7 @@ func Explain(rules *rule.Set) string {
 		section(&b, "fields", x.fields())
 		section(&b, "indexes", x.indexes(dispatches(rules.Plans))...)
 		section(&b, "per run", x.residuals()...)
-		section(&b, "matches", x.matches()...)
+		section(&b, "matches", plan.Form.DescribeMatches()...)
 	}
 	for _, f := range rules.Functions {
 		fmt.Fprintf(&b, "\nfunction %s: is not built in, so each operator needs --function '%[1]s=COMMAND'\n", f.Name)
@@ -53,7 +48,6 @@ func section(b *strings.Builder, title string, lines ...string) {
 type explanation struct {
 	plan  *rule.Plan
 	in    *rule.Intake
-	form  string
 	names []rule.Name
 }
 
@@ -92,20 +86,20 @@ func (x *explanation) until() (note rule.Clause, text string) {
 }
 
 func (x *explanation) closes() (lines []string) {
-	s := x.plan.Sequence
-	if s != nil && s.Until != nil {
+	until, events := x.plan.Form.ClosedBy()
+	if until != nil {
 		_, text := x.until()
-		if lines = append(lines, "at the first event with "+text); s.Until.Calls {
+		if lines = append(lines, "at the first event with "+text); until.Calls {
 			lines = append(lines, "  (only the operator can tell, so the splitter holds the window to its limit)")
 		}
 	}
-	if s != nil && s.Events > 0 {
-		lines = append(lines, fmt.Sprintf("after %d events", s.Events))
+	if events > 0 {
+		lines = append(lines, fmt.Sprintf("after %d events", events))
 	}
 	if x.plan.Within > 0 {
 		lines = append(lines, syntax.FormatDuration(time.Duration(x.plan.Within))+" after its opener")
 	}
-	if x.plan.Endless {
+	if x.plan.OpenEnded {
 		lines = append(lines, "when the operator says that its match is decided; on one-way lanes the splitter never hears it")
 	}
 	return lines
@@ -122,7 +116,7 @@ func (x *explanation) filter() (lines []string) {
 	for _, taker := range x.takers(^uint64(0)) {
 		lines = append(lines, "  "+taker)
 	}
-	if x.plan.Sequence.Until != nil {
+	if until, _ := x.plan.Form.ClosedBy(); until != nil {
 		note, _ := x.until()
 		lines = append(lines, "  UNTIL: "+note.Row)
 	}
@@ -166,40 +160,4 @@ func (x *explanation) residuals() (lines []string) {
 		}
 	}
 	return lines
-}
-
-func (x *explanation) matches() []string {
-	s := x.plan.Sequence
-	if s == nil {
-		lines := []string{"come out once no preferred match is possible and earlier windows of the key are decided"}
-		if next := max(x.plan.Recognize.Reads.Next, x.plan.Recognize.Measures.Next); next > 0 {
-			lines = append(lines, fmt.Sprintf("wait for the rows that NEXT reads, up to %d", next))
-		}
-		return lines
-	}
-	lines := []string{x.waiting()}
-	if s.SkipPastLast {
-		lines = append(lines, "are dropped by the merger if they overlap one that it kept")
-	} else if s.Suppress > 0 {
-		lines = append(lines, "are dropped by the merger for "+syntax.FormatDuration(time.Duration(s.Suppress))+" after one that it kept")
-	}
-	return lines
-}
-
-// waiting says whether a complete run of a SEQUENCE is a match at once.
-func (x *explanation) waiting() string {
-	steps := x.plan.Sequence.Steps
-	last := steps[len(steps)-1]
-	switch name := x.names[last.Label].Text; {
-	case last.Kind == rule.Not:
-		return "wait for their window to close, since only that shows that " + name + " is absent"
-	case last.Min == last.Max:
-		return "come out at their last event, without waiting for their window to close"
-	case last.Adjacent:
-		return "wait until " + name + " takes no more, at the latest until their window closes"
-	case last.Max == rule.Unbounded:
-		return "wait for their window to close, since " + name + " could take more"
-	default:
-		return fmt.Sprintf("wait for their window to close, unless %s has taken %d", name, last.Max)
-	}
 }

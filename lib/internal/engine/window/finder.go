@@ -8,18 +8,10 @@ import (
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
 )
-
-// Use is what an event is to one rule.
-type Use struct {
-	Rule      int
-	Partition uint32 // dense, and given to another key once no window is open
-	Opens     bool
-	Row       expr.Row // Values holds the sent slots, and is good until the next Offer
-	Closes    []uint64 // the openers of the windows that close after this event, oldest first
-}
 
 // Options describe the stream.
 type Options struct {
@@ -30,13 +22,13 @@ type Options struct {
 
 // Finder finds the windows of a set of rules in one stream.
 type Finder struct {
-	trackers []*tracker
-	fields   *fields
-	dispatch *dispatch // or nil
-	sieve    []mesh    // or nil
-	openFrom uint64
+	trackers  []*tracker
+	fields    *fields
+	dispatch  *dispatch   // or nil
+	prefilter []fieldTest // or nil
+	openFrom  uint64
 
-	uses     []Use
+	uses     []match.Use
 	nullKey  bool // some rule has found no key in the event on offer
 	nullKeys uint64
 	unswept  int // events since the last sweep
@@ -50,8 +42,8 @@ func NewFinder(rules *rule.Set, o Options) (*Finder, error) {
 	if err := checkHeader(rules.Fields, o.Fields); err != nil {
 		return nil, err
 	}
-	f := &Finder{fields: newFields(rules.Fields), openFrom: o.OpenFrom, sieve: newSieve(rules.Plans)}
-	f.uses = make([]Use, 0, len(rules.Plans))
+	f := &Finder{fields: newFields(rules.Fields), openFrom: o.OpenFrom, prefilter: newPrefilter(rules.Plans)}
+	f.uses = make([]match.Use, 0, len(rules.Plans))
 	for i, plan := range rules.Plans {
 		f.trackers = append(f.trackers, newTracker(f, i, plan, o.Zone))
 	}
@@ -64,7 +56,7 @@ func NewFinder(rules *rule.Set, o Options) (*Finder, error) {
 // Offer takes the stream's next event, and returns its uses in the order of
 // the rules. They are good until the next Offer. An event that opens nothing,
 // and that no open window can use, has none. The error is a broken ORDER BY.
-func (f *Finder) Offer(e *event.Event) (uses []Use, err error) {
+func (f *Finder) Offer(e *event.Event) (uses []match.Use, err error) {
 	if f.unswept++; f.unswept > sweepEvery*len(f.trackers) {
 		f.Advance(e.Time)
 	}
@@ -87,7 +79,7 @@ func (f *Finder) Offer(e *event.Event) (uses []Use, err error) {
 	return f.uses, err
 }
 
-func (f *Finder) nextUse() *Use {
+func (f *Finder) nextUse() *match.Use {
 	f.uses = f.uses[:len(f.uses)+1]
 	return &f.uses[len(f.uses)-1]
 }
@@ -114,7 +106,7 @@ func (f *Finder) Advance(now int64) {
 	}
 }
 
-// Ended says that no window of an Endless rule's partition with an opener up to through is still open.
+// Ended says that no window of an open-ended rule's partition with an opener up to through is still open.
 func (f *Finder) Ended(rule int, partition uint32, through uint64) {
 	t := f.trackers[rule]
 	if int(partition) >= len(t.partitions) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/stream/render"
@@ -32,7 +33,7 @@ func find(t testing.TB, text string, o Options) *Finder {
 	return f
 }
 
-func offer(t testing.TB, f *Finder, e *event.Event) []Use {
+func offer(t testing.TB, f *Finder, e *event.Event) []match.Use {
 	t.Helper()
 	uses, err := f.Offer(e)
 	if err != nil {
@@ -180,7 +181,7 @@ func TestOneTimeKeysLeaveNothing(t *testing.T) {
 	}
 }
 
-func TestEndlessWindowsLastUntilEnded(t *testing.T) {
+func TestOpenEndedWindowsLastUntilEnded(t *testing.T) {
 	f := find(t, "MATCH_RECOGNIZE (PATTERN (a b+) DEFINE a AS v = 1, b AS v = 0)", Options{})
 	sent := func(seq int, line string) bool { return len(offer(t, f, parse(seq, line))) == 1 }
 	if sent(1, "v=0") || !sent(2, "v=1") || !sent(3, "v=1") {

@@ -16,7 +16,7 @@ type partition struct {
 	live     bool
 	watched  bool   // the id is in table.watches, perhaps from an earlier key
 	deadline int64  // of the latest window
-	opener   uint64 // of the latest window of an Endless rule, or 0 once it has ended
+	opener   uint64 // of the latest window of an open-ended rule, or 0 once it has ended
 	past     past
 	order    []event.Value // the last row's ORDER BY
 	windows  windows

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
 )
@@ -81,8 +82,8 @@ func TestWindowsAgainstNaive(t *testing.T) {
 	}
 }
 
-func describe(use Use) string {
-	return fmt.Sprint(use.Row.Seq, use.Opens, use.Row.Holds, json(use.Row.Values...), use.Closes)
+func describe(use match.Use) string {
+	return fmt.Sprint(use.Row.Seq, use.Opens, use.Row.Satisfies, json(use.Row.Values...), use.Closes)
 }
 
 func TestDispatchChangesNoUse(t *testing.T) {
@@ -142,13 +143,13 @@ func TestSkipChangesNothing(t *testing.T) {
 		}
 		plain, skipping, skipped := find(t, text, Options{}), find(t, text, Options{}), 0
 		for i, e := range events {
-			want, got := offer(t, plain, e), []Use(nil)
+			want, got := offer(t, plain, e), []match.Use(nil)
 			if skipping.Skip(batch[i:i+1]) == 1 {
 				skipped++
 			} else {
 				got = offer(t, skipping, e)
 			}
-			if !slices.EqualFunc(got, want, func(a, b Use) bool { return describe(a) == describe(b) }) {
+			if !slices.EqualFunc(got, want, func(a, b match.Use) bool { return describe(a) == describe(b) }) {
 				t.Fatalf("%s: event %d: got %v, want %v", text, e.Seq, got, want)
 			}
 		}
@@ -228,12 +229,7 @@ func FuzzCompile(f *testing.F) {
 // evaluate runs all that a matcher and the merger would, and has the first name take the row.
 func evaluate(t *testing.T, plan *rule.Plan, history *expr.List, row *expr.Row) {
 	env := &expr.Env{Row: row, History: history, Partition: nowhere{}}
-	var names []rule.Name
-	if plan.Sequence != nil {
-		names = plan.Sequence.Names
-	} else {
-		names = plan.Recognize.Names
-	}
+	names := plan.Form.Variables()
 	for _, name := range names {
 		if name.Reads.AppendState(nil, env); name.Residual != nil {
 			name.Residual(env)

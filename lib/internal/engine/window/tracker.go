@@ -22,6 +22,7 @@ type tracker struct {
 	filter, test, send stage
 	bound              *binding // that they are for
 	remembers          bool     // every event leaves something in its partition
+	nullKeys           bool     // NULL is a key like any other
 	spelling           spelling
 
 	table
@@ -36,6 +37,7 @@ func newTracker(f *Finder, index int, plan *rule.Plan, zone *time.Location) *tra
 		row:    expr.Row{Values: make([]event.Value, in.Slots)},
 		filter: stage{Stage: in.Filter}, test: stage{Stage: in.Test}, send: stage{Stage: rule.Stage{Loads: in.Send}},
 		remembers: in.Depth > 0 || in.Order != nil,
+		nullKeys:  plan.Form.TakesNullKeys(),
 		spelling:  newSpelling(in.Spelled),
 	}
 	t.env = expr.Env{Row: &t.row, Zone: zone}
@@ -43,7 +45,7 @@ func newTracker(f *Finder, index int, plan *rule.Plan, zone *time.Location) *tra
 	return t
 }
 
-// offer adds the event's Use, if it has one, to the finder's.
+// offer adds the event's use, if it has one, to the finder's.
 func (t *tracker) offer(e *event.Event) (err error) {
 	if !t.admit(e) {
 		return nil
@@ -54,19 +56,19 @@ func (t *tracker) offer(e *event.Event) (err error) {
 			return err
 		}
 	}
-	holds := t.in.Always
+	satisfied := t.in.Always
 	for i := range t.in.Pairs {
-		holds |= t.in.Pairs[i].Holds(&t.env)
+		satisfied |= t.in.Pairs[i].Satisfied(&t.env)
 	}
 	for _, check := range t.in.Checks {
 		var bit uint64
-		if check.Holds(&t.env) { // in this form it needs no jump, which data would mispredict
+		if check.Test(&t.env) { // in this form it needs no jump, which data would mispredict
 			bit = check.Bit
 		}
-		holds |= bit
+		satisfied |= bit
 	}
-	if holds != 0 || t.plan.EveryRow {
-		t.row.Holds = holds
+	if satisfied != 0 || t.plan.EveryRow {
+		t.row.Satisfies = satisfied
 		p = t.use(e, p)
 	}
 	if p != nil && t.in.Depth == 0 && !t.isOpen(p, e.Time) {
@@ -87,7 +89,7 @@ func (t *tracker) admit(e *event.Event) bool {
 		}
 	}
 	t.fill(e, &t.test)
-	if t.plan.Sequence == nil {
+	if t.nullKeys {
 		return true
 	}
 	for _, slot := range t.in.Keys {
@@ -116,7 +118,7 @@ func (t *tracker) remember() (*partition, error) {
 // use finds whether the row opens a window or is in one. p is its partition if
 // that has been looked up; use returns it if there is one.
 func (t *tracker) use(e *event.Event, p *partition) *partition {
-	opens := t.row.Holds&t.in.Opens != 0 || t.in.OpensEach
+	opens := t.row.Satisfies&t.in.Opens != 0 || t.in.OpensEach
 	if p == nil {
 		if p = t.partition(opens); p == nil {
 			return nil
@@ -136,10 +138,10 @@ func (t *tracker) use(e *event.Event, p *partition) *partition {
 	}
 	u := t.finder.nextUse() // filled in place, since copying a fresh struct stalls the processor
 	u.Rule, u.Partition, u.Opens, u.Closes = t.index, p.id, opens, nil
-	u.Row.Seq, u.Row.Time, u.Row.Holds, u.Row.Values = e.Seq, e.Time, t.row.Holds, t.row.Values[:t.plan.Sent]
+	u.Row.Seq, u.Row.Time, u.Row.Satisfies, u.Row.Values = e.Seq, e.Time, t.row.Satisfies, t.row.Values[:t.plan.Sent]
 	if t.closer != nil {
 		u.Closes = t.closer.offer(p, opens)
-	} else if t.row.Holds == 0 && t.in.Breaks { // the matcher ends every window here, and needs no more rows
+	} else if t.row.Satisfies == 0 && t.in.Breaks { // the matcher ends every window here, and needs no more rows
 		p.opener, p.deadline = 0, math.MinInt64
 	}
 	return p
@@ -158,7 +160,7 @@ func (t *tracker) complete(e *event.Event) {
 
 func (t *tracker) open(p *partition) {
 	switch {
-	case t.plan.Endless:
+	case t.plan.OpenEnded:
 		p.opener = t.row.Seq
 	case t.plan.Within > 0:
 		p.deadline = match.Later(t.row.Time, t.plan.Within)
@@ -170,7 +172,7 @@ func (t *tracker) isOpen(p *partition, now int64) bool {
 	switch {
 	case t.closer != nil:
 		return p.windows.open > 0
-	case t.plan.Endless:
+	case t.plan.OpenEnded:
 		return p.opener != 0
 	}
 	return now < p.deadline

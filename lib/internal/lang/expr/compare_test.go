@@ -134,7 +134,7 @@ func TestAPairAgreesWithItsComparisons(t *testing.T) {
 					want |= 1 << i
 				}
 			}
-			if got := pairs[0].Holds(paired); got != want || paired.Counts != apart.Counts || len(pairs) != 1 {
+			if got := pairs[0].Satisfied(paired); got != want || paired.Counts != apart.Counts || len(pairs) != 1 {
 				t.Errorf("%v and %v: got %b and %+v, want %b and %+v", a, b, got, paired.Counts, want, apart.Counts)
 			}
 		}

@@ -19,7 +19,7 @@ type pairTest struct {
 	bit    uint64
 }
 
-// AddToPairs makes a condition decide that bit of some pair's Holds, if it is a comparison of two slots.
+// AddToPairs makes a condition decide that bit of some pair's result, if it is a comparison of two slots.
 func AddToPairs(pairs []Pair, bit uint64, conjuncts ...*Node) (_ []Pair, added bool) {
 	n := conjuncts[0]
 	accept, compares := comparisons[n.Name]
@@ -44,8 +44,8 @@ func AddToPairs(pairs []Pair, bit uint64, conjuncts ...*Node) (_ []Pair, added b
 	return pairs, true
 }
 
-// Holds returns the bits of the comparisons that are TRUE of env.Row.
-func (p *Pair) Holds(env *Env) (bits uint64) {
+// Satisfied returns the bits of the comparisons that are TRUE of env.Row.
+func (p *Pair) Satisfied(env *Env) (bits uint64) {
 	a, b := &env.Row.Values[p.a], &env.Row.Values[p.b]
 	switch {
 	case a.Kind() == event.KindInt && b.Kind() == event.KindInt:

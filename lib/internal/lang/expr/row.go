@@ -11,9 +11,9 @@ type Row struct {
 	Seq  uint64
 	Time int64
 
-	// Holds has a bit for each step or variable whose conditions on this row
+	// Satisfies has a bit for each step or variable whose conditions on this row
 	// alone are met, and the bit Until.
-	Holds uint64
+	Satisfies uint64
 
 	// Values are the rule's slots: the fields, LETs and PREVs that it reads.
 	Values []event.Value
@@ -26,7 +26,7 @@ const (
 	NoLabel  = -1
 
 	Any   uint64 = 1<<MaxNames - 1 // every name
-	Until uint64 = 1 << MaxNames   // in Row.Holds
+	Until uint64 = 1 << MaxNames   // in Row.Satisfies
 )
 
 // Point returns the row's place in the order of its stream.
@@ -34,7 +34,7 @@ func (r *Row) Point() event.Point { return event.Point{Time: r.Time, Seq: r.Seq}
 
 // Clone returns a copy that shares no memory with r, nor keeps a frame alive.
 func (r *Row) Clone() *Row {
-	clone := &Row{Seq: r.Seq, Time: r.Time, Holds: r.Holds, Values: make([]event.Value, len(r.Values))}
+	clone := &Row{Seq: r.Seq, Time: r.Time, Satisfies: r.Satisfies, Values: make([]event.Value, len(r.Values))}
 	KeepAll(clone.Values, r.Values)
 	return clone
 }

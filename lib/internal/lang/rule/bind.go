@@ -207,8 +207,8 @@ func (c *compiler) bindPath(head []syntax.Name, rest expr.Path, s scope) *expr.N
 func (c *compiler) mention(name syntax.Name, i int, s scope) uint64 {
 	if s.clause.seesOneEvent() {
 		c.fail(name.Position, "%s sees single events, before any is taken, so it cannot name %s; if a field is meant, rename %[2]s in the pattern", s.clause, name.Text)
-	} else if c.plan.Sequence != nil {
-		c.checkMention(name, i, s)
+	} else {
+		c.plan.Form.checkMention(c, name, i, s)
 	}
 	return c.variables[i].set
 }

@@ -15,7 +15,7 @@ func (c *compiler) bindColumns() {
 	for i, key := range c.keys {
 		c.addField(key, c.rule.PartitionBy[i].Pos())
 	}
-	if c.plan.allRows() {
+	if c.plan.output.allRows {
 		c.wholeEvent()
 		for i, s := range c.order {
 			if !c.hasColumn(s.text) {
@@ -27,12 +27,13 @@ func (c *compiler) bindColumns() {
 		c.spelling = c.slot("spelling", slot{})
 		c.head = slices.Insert(c.head, 0, c.spelling)
 	}
+	c.plan.Form.bindMeasures(c)
+}
+
+func (c *compiler) bindMeasures() {
 	for _, measure := range c.rule.Measures {
 		c.measures = append(c.measures, c.bind(measure.Expr, scope{clause: inMeasures}))
 		c.addColumn(measure.Name.Text, measure.Name.Position, "give the measure another name")
-	}
-	if c.rule.Sequence != nil && c.rule.Measures == nil {
-		c.bindStepColumns()
 	}
 }
 

@@ -139,12 +139,8 @@ func (c *compiler) compile() {
 	if r.Within != nil {
 		c.plan.Within = int64(r.Within.Duration)
 	}
-	if r.Sequence != nil {
-		c.declareSteps()
-	} else {
-		c.declareVariables()
-	}
-	if c.err != nil {
+	c.plan.Form = newForm(r)
+	if c.plan.Form.declare(c); c.err != nil {
 		return
 	}
 	c.bindLets()
@@ -153,11 +149,7 @@ func (c *compiler) compile() {
 		c.keys = append(c.keys, c.bindKey(key, inPartition))
 	}
 	c.bindDefines()
-	if r.Sequence != nil {
-		c.bindSequence()
-	} else {
-		c.bindRecognize()
-	}
+	c.plan.Form.bind(c)
 	c.bindColumns()
 	if c.err != nil {
 		return
@@ -165,11 +157,7 @@ func (c *compiler) compile() {
 	c.numberSlots()
 	c.planIntake()
 	c.planOutput()
-	if r.Sequence != nil {
-		c.planSequence()
-	} else {
-		c.planRecognize()
-	}
+	c.plan.Form.complete(c)
 	c.planGuards()
-	c.planSieve()
+	c.planPrefilter()
 }

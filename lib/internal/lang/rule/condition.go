@@ -114,7 +114,7 @@ func (c *compiler) test(conjuncts []conjunct) Test {
 		Calls:    slices.ContainsFunc(residual, func(c conjunct) bool { return c.Has(expr.OpUser) }),
 	}
 	note := Clause{Row: describe(alone), Residual: describe(residual)}
-	for i := 0; i < len(residual) && test.Equality == nil && c.plan.Sequence != nil; i++ {
+	for i := 0; i < len(residual) && test.Equality == nil && c.plan.Form.indexesRuns(); i++ {
 		if row, history := sides(residual[i].Node); row != nil {
 			rest := slices.Delete(slices.Clone(residual), i, i+1)
 			test.Equality = &Equality{

@@ -21,10 +21,10 @@ type Intake struct {
 	Order     []Order
 	Recalls   []Recall
 	Depth     int    // the largest offset of a PREV
-	Always    uint64 // the bits of Holds that have no Check
+	Always    uint64 // the bits of Satisfies that have no Check
 	Checks    []Check
 	Pairs     []expr.Pair // in place of the Checks that compare two slots
-	Opens     uint64      // a row opens a window if its Holds has one of these
+	Opens     uint64      // a row opens a window if its Satisfies has one of these
 	OpensEach bool        // or whatever it has
 
 	Send     []Load // what only the matcher reads
@@ -36,10 +36,10 @@ type Intake struct {
 	Guards  []Guard
 	Guarded Guarded
 
-	// Sieve, if there is one, stops events that have no use and add to no count: those that pass no mesh.
-	Sieve []Mesh
+	// Prefilter, if there is one, drops the events that pass none of its tests.
+	Prefilter []FieldTest
 
-	// Breaks says that no window goes on past a row whose Holds is zero.
+	// Breaks says that no window goes on past a row whose Satisfies is zero.
 	Breaks bool
 
 	Notes Notes
@@ -76,10 +76,10 @@ type Order struct {
 	Slot int
 }
 
-// Check decides one bit of Row.Holds.
+// Check decides one bit of Row.Satisfies.
 type Check struct {
-	Bit   uint64
-	Holds expr.Condition
+	Bit  uint64
+	Test expr.Condition
 }
 
 // Guard is met by an event whose field equals one of the values.
@@ -88,13 +88,14 @@ type Guard struct {
 	Values []event.Value
 }
 
-// Mesh tests one field. A key's lets an event pass if that is NULL. Any other
-// does so if it is not of the Kind, is the text Text, or is an integer in a tail.
-type Mesh struct {
+// FieldTest is one test of a prefilter. A prefilter may pass an event that no
+// step wants, but must never drop one that a step wants or that adds to a count.
+// So a value of another kind than Kind always passes, and so does a NULL key.
+type FieldTest struct {
 	Field      *Field
 	Kind       event.Kind // KindNull for a key
-	Text       string
-	UpTo, From int64 // the tails, which include these
+	Text       string     // text passes if it equals this
+	UpTo, From int64      // an integer passes if it is at most UpTo, or at least From
 }
 
 // Guarded says what follows for an event that meets none of a rule's guards.

@@ -43,7 +43,7 @@ func (n *Namer) Append(columns, match []event.Value) (*event.Shape, []event.Valu
 		spelling, match = match[0], match[1:]
 	}
 	n.key, n.others = pack.AppendText(n.key[:0], spelling.Text()), n.others[:0]
-	if n.plan.allRows() {
+	if n.plan.output.allRows {
 		whole, match = match[len(match)-1], match[:len(match)-1]
 		for name, value := range whole.Members() {
 			n.key, n.others = pack.AppendText(n.key, name), append(n.others, value)

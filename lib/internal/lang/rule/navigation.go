@@ -48,11 +48,12 @@ func onlyInRecognize(name string) bool {
 
 // bindMatchCall binds a function of which readsMatch is true.
 func (c *compiler) bindMatchCall(name string, call *syntax.Call, s scope) *expr.Node {
-	switch {
-	case s.clause.seesOneEvent():
+	if s.clause.seesOneEvent() {
 		return c.fail(call.Position, "%s sees one event alone, so it cannot use %s; move this to DEFINE or MEASURES", s.clause, title(call))
-	case onlyInRecognize(name) && c.plan.Sequence != nil:
-		return c.fail(call.Position, "%s belongs to MATCH_RECOGNIZE; a SEQUENCE cannot use it", title(call))
+	}
+	switch c.plan.Form.checkCall(c, name, call); {
+	case c.err != nil:
+		return new(expr.Node)
 	case name == "classifier":
 		return c.bindClassifier(call, s)
 	case name == "match_number":
@@ -96,7 +97,7 @@ func (c *compiler) final(call *syntax.Call, s scope) bool {
 	if call.Scope == syntax.ScopeFinal && (s.clause == inDefine || s.clause == inUntil) {
 		c.fail(call.Position, "FINAL needs the whole match, which %s does not have yet; drop the word", s.clause)
 	}
-	return call.Scope == syntax.ScopeFinal && c.plan.allRows()
+	return call.Scope == syntax.ScopeFinal && c.plan.output.allRows
 }
 
 // bindNavigation binds FIRST or LAST, or PREV or NEXT, which may be around one of those.

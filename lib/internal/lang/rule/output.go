@@ -16,6 +16,7 @@ type output struct {
 	names    []string // of the columns, as the rule spells them
 	fields   []*Field // for each column before the measures, its field, or nil for a LET
 	measures int
+	allRows  bool // ALL ROWS PER MATCH
 
 	// The matcher evaluates parts. They are the measures, unless one uses
 	// MATCH_NUMBER(); then the merger gets each measure from them by finish.
@@ -47,13 +48,11 @@ func (p *Plan) appendHead(values []event.Value, row *expr.Row) []event.Value {
 }
 
 func (p *Plan) appendWhole(values []event.Value, row *expr.Row) []event.Value {
-	if p.allRows() {
+	if p.output.allRows {
 		values = append(values, row.Values[p.Intake.Whole])
 	}
 	return values
 }
-
-func (p *Plan) allRows() bool { return p.Recognize != nil && p.Recognize.Rows != 0 }
 
 // Outputs returns how many values AppendOutput appends.
 func (p *Plan) Outputs() int { return p.Width() - p.output.measures + len(p.output.parts) }
@@ -61,7 +60,7 @@ func (p *Plan) Outputs() int { return p.Width() - p.output.measures + len(p.outp
 // Width returns how many values a match has after Number, or an unmatched row.
 func (p *Plan) Width() int {
 	width := len(p.output.head) + p.output.measures
-	if p.allRows() {
+	if p.output.allRows {
 		width++
 	}
 	return width
@@ -98,7 +97,7 @@ func (p *Plan) Columns(fields []string) (names []string, more bool) {
 		}
 		return fields[at] + f.Path[used:].Suffix()
 	})
-	if p.allRows() {
+	if p.output.allRows {
 		shown := len(names)
 		for _, field := range fields {
 			if !hasName(names[:shown], field) {
@@ -106,7 +105,7 @@ func (p *Plan) Columns(fields []string) (names []string, more bool) {
 			}
 		}
 	}
-	return names, fields == nil && p.allRows()
+	return names, fields == nil && p.output.allRows
 }
 
 func (p *Plan) columns(spell func(*Field) string) []string {

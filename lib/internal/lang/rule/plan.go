@@ -36,15 +36,15 @@ type Plan struct {
 	Name   string
 	Within int64 // nanoseconds; 0 without WITHIN, and for WITHIN n EVENTS
 
-	// Endless says that only the matcher knows when a window has ended: this
+	// OpenEnded says that only the matcher knows when a window has ended: this
 	// is a MATCH_RECOGNIZE without WITHIN, or with NEXT or $.
-	Endless bool
+	OpenEnded bool
 
 	// Keyed says that there is a PARTITION BY.
 	Keyed bool
 
 	// EveryRow says that a window needs every row of its partition. Otherwise
-	// it gets only those whose Holds is not zero.
+	// it gets only those whose Satisfies is not zero.
 	EveryRow bool
 
 	// OpenerOnly says that a window's state is just its opener, so that it can
@@ -58,9 +58,7 @@ type Plan struct {
 	// derived. Such a field has one value in all rows made from an event.
 	Shared []int
 
-	// Exactly one of these is set.
-	Sequence  *Sequence
-	Recognize *Recognize
+	Form Form
 
 	// Intake is the window finder's part.
 	Intake Intake
@@ -68,7 +66,7 @@ type Plan struct {
 	output output
 }
 
-// Test is what is left of a condition for the matcher, for a row whose Holds has its bit.
+// Test is what is left of a condition for the matcher, for a row whose Satisfies has its bit.
 type Test struct {
 	Residual expr.Condition // nil if the bit says it all; user functions come last
 	Reads    expr.Reads     // what Residual reads of the history

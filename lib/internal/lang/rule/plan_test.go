@@ -30,7 +30,7 @@ func TestTraits(t *testing.T) {
 		}
 		word := func(is bool, word string) string { return map[bool]string{true: word}[is] }
 		got := slices.DeleteFunc([]string{
-			fmt.Sprint(p.Intake.Notes.Slots[:p.Sent]), word(p.Endless, "endless"), word(p.EveryRow, "every-row"), word(p.OpenerOnly, "opener-only"),
+			fmt.Sprint(p.Intake.Notes.Slots[:p.Sent]), word(p.OpenEnded, "endless"), word(p.EveryRow, "every-row"), word(p.OpenerOnly, "opener-only"),
 			opens, []string{Hidden: "hidden", Useless: "useless", NoOpener: "no-opener"}[p.Intake.Guarded],
 		}, func(word string) bool { return word == "" })
 		if strings.Join(got, " ") != test[1] {
@@ -77,7 +77,7 @@ func TestRowOnOfferCountsAsTaken(t *testing.T) {
 		p := compile(t, "SEQUENCE (a, b+) DEFINE b AS "+condition+" WITHIN 1s").Plans[0]
 		rows := *history(p, "a1 b3 b3 b2")
 		taken := rows[:3]
-		if !p.Sequence.Names[1].Residual(&expr.Env{Row: rows[3].Row, History: &taken}) {
+		if !p.Form.Variables()[1].Residual(&expr.Env{Row: rows[3].Row, History: &taken}) {
 			t.Errorf("%s does not hold", condition)
 		}
 	}
@@ -104,7 +104,7 @@ func TestStateTellsRunsApart(t *testing.T) {
 	} {
 		p := compile(t, "MATCH_RECOGNIZE (PATTERN ((a | b)+ c) DEFINE c AS "+test.condition+")").Plans[0]
 		state := func(rows string) string {
-			return string(p.Recognize.Reads.AppendState(nil, &expr.Env{History: history(p, rows)}))
+			return string(p.Form.(*Recognize).Reads.AppendState(nil, &expr.Env{History: history(p, rows)}))
 		}
 		if same := state(test.one) == state(test.other); same != test.same {
 			t.Errorf("%s after %s and %s: the same state is %v", test.condition, test.one, test.other, same)

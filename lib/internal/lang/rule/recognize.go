@@ -8,10 +8,37 @@ import (
 	"github.com/cep/cep/lib/internal/lang/syntax"
 )
 
-func (c *compiler) declareVariables() {
+// Keyword implements Form.
+func (*Recognize) Keyword() string { return "MATCH_RECOGNIZE" }
+
+// Variables implements Form.
+func (r *Recognize) Variables() []Name { return r.Names }
+
+// TakesNullKeys implements Form.
+func (*Recognize) TakesNullKeys() bool { return true }
+
+// ClosedBy implements Form.
+func (*Recognize) ClosedBy() (until *Test, events int64) { return nil, 0 }
+
+// DescribeMatches implements Form.
+func (r *Recognize) DescribeMatches() []string {
+	lines := []string{"come out once no preferred match is possible and earlier windows of the key are decided"}
+	if next := max(r.Reads.Next, r.Measures.Next); next > 0 {
+		lines = append(lines, fmt.Sprintf("wait for the rows that NEXT reads, up to %d", next))
+	}
+	return lines
+}
+
+func (*Recognize) patternClause() string                           { return "PATTERN" }
+func (*Recognize) indexesRuns() bool                               { return false }
+func (*Recognize) bindMeasures(c *compiler)                        { c.bindMeasures() }
+func (*Recognize) checkMention(*compiler, syntax.Name, int, scope) {}
+func (*Recognize) checkCall(*compiler, string, *syntax.Call)       {}
+
+func (r *Recognize) declare(c *compiler) {
 	written := c.rule.Recognize
-	r := &Recognize{Pattern: written.Pattern, Labels: map[*syntax.Pattern]int{}, Rows: written.Rows, Skip: written.Skip}
-	c.plan.Recognize = r
+	*r = Recognize{Pattern: written.Pattern, Labels: map[*syntax.Pattern]int{}, Rows: written.Rows, Skip: written.Skip}
+	c.plan.output.allRows = r.Rows != syntax.OneRow
 	written.Pattern.Walk(func(p *syntax.Pattern) {
 		switch {
 		case p.Kind == syntax.PatternVariable:
@@ -21,7 +48,7 @@ func (c *compiler) declareVariables() {
 		case p.Kind == syntax.PatternExclude && r.Rows == syntax.AllRowsWithUnmatched:
 			c.fail(p.Position, "{- -} hides rows, and WITH UNMATCHED ROWS shows every row; use one or the other")
 		case p.Kind == syntax.PatternEnd:
-			c.plan.Endless = true
+			c.plan.OpenEnded = true
 		}
 	})
 	for _, subset := range written.Subsets {
@@ -52,14 +79,15 @@ func (c *compiler) declareSubset(subset syntax.Subset) {
 	c.variables = append(c.variables, v)
 }
 
-func (c *compiler) bindRecognize() {
+func (r *Recognize) bind(c *compiler) {
 	c.doubtVariables()
 	for _, order := range c.rule.Recognize.OrderBy {
 		c.order = append(c.order, c.bindKey(order.Field, inOrder))
 	}
-	c.plan.Recognize.Pattern.Walk(func(p *syntax.Pattern) {
+	r.Pattern.Walk(func(p *syntax.Pattern) {
 		if p.Kind == syntax.PatternStart {
-			c.plan.Recognize.previous = c.rowBefore(1).Slot
+			r.previous = c.rowBefore(1).Slot
+			c.slotsByPlace[r.previous].sent = true
 		}
 	})
 }
@@ -87,14 +115,14 @@ func (c *compiler) planOrder() {
 	}
 }
 
-func (c *compiler) planRecognize() {
-	p, r := c.plan, c.plan.Recognize
+func (r *Recognize) complete(c *compiler) {
+	p := c.plan
 	r.Names = c.names()
 	r.Reads = expr.ReadsOf(nodes(slices.Concat(c.conditions...))...)
 	r.Measures = expr.ReadsOf(c.measures...)
 	r.Numbered = p.output.finish != nil
 	p.EveryRow = true
-	p.Endless = p.Endless || p.Within == 0 || r.Reads.Next > 0 || r.Measures.Next > 0
+	p.OpenEnded = p.OpenEnded || p.Within == 0 || r.Reads.Next > 0 || r.Measures.Next > 0
 
 	var empty bool
 	p.Intake.Opens, empty = r.first(r.Pattern)

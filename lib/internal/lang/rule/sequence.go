@@ -1,16 +1,67 @@
 package rule
 
 import (
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/syntax"
 )
 
-func (c *compiler) declareSteps() {
+// Keyword implements Form.
+func (*Sequence) Keyword() string { return "SEQUENCE" }
+
+// Variables implements Form.
+func (s *Sequence) Variables() []Name { return s.Names }
+
+// TakesNullKeys implements Form.
+func (*Sequence) TakesNullKeys() bool { return false }
+
+// ClosedBy implements Form.
+func (s *Sequence) ClosedBy() (until *Test, events int64) { return s.Until, s.Events }
+
+// DescribeMatches implements Form.
+func (s *Sequence) DescribeMatches() []string {
+	lines := []string{s.waiting()}
+	if s.SkipPastLast {
+		lines = append(lines, "are dropped by the merger if they overlap one that it kept")
+	} else if s.Suppress > 0 {
+		lines = append(lines, "are dropped by the merger for "+syntax.FormatDuration(time.Duration(s.Suppress))+" after one that it kept")
+	}
+	return lines
+}
+
+// waiting says whether a complete run of a SEQUENCE is a match at once.
+func (s *Sequence) waiting() string {
+	steps := s.Steps
+	last := steps[len(steps)-1]
+	switch name := s.Names[last.Label].Text; {
+	case last.Kind == Not:
+		return "wait for their window to close, since only that shows that " + name + " is absent"
+	case last.Min == last.Max:
+		return "come out at their last event, without waiting for their window to close"
+	case last.Adjacent:
+		return "wait until " + name + " takes no more, at the latest until their window closes"
+	case last.Max == Unbounded:
+		return "wait for their window to close, since " + name + " could take more"
+	default:
+		return fmt.Sprintf("wait for their window to close, unless %s has taken %d", name, last.Max)
+	}
+}
+
+func (*Sequence) patternClause() string { return "SEQUENCE" }
+func (*Sequence) indexesRuns() bool     { return true }
+
+func (*Sequence) checkCall(c *compiler, name string, call *syntax.Call) {
+	if onlyInRecognize(name) {
+		c.fail(call.Position, "%s belongs to MATCH_RECOGNIZE; a SEQUENCE cannot use it", title(call))
+	}
+}
+
+func (s *Sequence) declare(c *compiler) {
 	written := c.rule.Sequence
-	s := &Sequence{SkipPastLast: written.SkipPastLast, Suppress: int64(written.Suppress)}
-	c.plan.Sequence = s
+	*s = Sequence{SkipPastLast: written.SkipPastLast, Suppress: int64(written.Suppress)}
 	for i, step := range written.Steps {
 		c.checkStep(written.Steps, i)
 		s.Steps = append(s.Steps, c.declareStep(step))
@@ -66,36 +117,40 @@ func (c *compiler) declareStep(written syntax.Step) Step {
 }
 
 // checkMention refuses a name of a step where that step's events are not known.
-func (c *compiler) checkMention(name syntax.Name, label int, s scope) {
-	steps := c.plan.Sequence.Steps
+func (s *Sequence) checkMention(c *compiler, name syntax.Name, label int, in scope) {
+	steps := s.Steps
 	stepOf := func(label int) int {
 		return slices.IndexFunc(steps, func(step Step) bool { return step.Set>>label&1 != 0 })
 	}
 	switch {
-	case s.clause == inDefine && label == s.own:
+	case in.clause == inDefine && label == in.own:
 	case c.negated>>label&1 != 0:
 		c.fail(name.Position, "%s is a NOT step and takes no event, so only its own condition can name it", name.Text)
-	case s.clause == inUntil && steps[0].Kind == All:
+	case in.clause == inUntil && steps[0].Kind == All:
 		c.fail(name.Position, "UNTIL cannot name a step when the first is ALL, since any of its names may be the opener")
-	case s.clause == inUntil && label != 0:
+	case in.clause == inUntil && label != 0:
 		c.fail(name.Position, "UNTIL closes a window for all its runs, so it can name only the first step, %s, and not %s", c.variables[0].Text, name.Text)
-	case s.clause != inDefine:
-	case stepOf(label) > stepOf(s.own):
-		c.fail(name.Position, "the condition of %s names %s, a later step, which has no event yet; move the comparison to the condition of %[2]s", c.variables[s.own].Text, name.Text)
-	case stepOf(label) == stepOf(s.own):
-		c.fail(name.Position, "%s and %s are in the same ALL, so either may come first; compare them in HAVING", c.variables[s.own].Text, name.Text)
+	case in.clause != inDefine:
+	case stepOf(label) > stepOf(in.own):
+		c.fail(name.Position, "the condition of %s names %s, a later step, which has no event yet; move the comparison to the condition of %[2]s", c.variables[in.own].Text, name.Text)
+	case stepOf(label) == stepOf(in.own):
+		c.fail(name.Position, "%s and %s are in the same ALL, so either may come first; compare them in HAVING", c.variables[in.own].Text, name.Text)
 	}
 }
 
-func (c *compiler) bindSequence() {
+func (*Sequence) bind(c *compiler) {
 	c.until = c.conjuncts(c.rule.Sequence.Until, scope{clause: inUntil})
 	c.having = c.conjuncts(c.rule.Sequence.Having, scope{clause: inHaving})
 }
 
-// bindStepColumns makes the output of a rule without MEASURES.
-func (c *compiler) bindStepColumns() {
+// bindMeasures gives a rule without MEASURES a column for each step.
+func (s *Sequence) bindMeasures(c *compiler) {
+	if c.rule.Measures != nil {
+		c.bindMeasures()
+		return
+	}
 	whole := c.wholeEvent().node()
-	for _, step := range c.plan.Sequence.Steps {
+	for _, step := range s.Steps {
 		for _, v := range c.variables {
 			if step.Kind == Not || v.set&step.Set == 0 {
 				continue
@@ -111,8 +166,8 @@ func (c *compiler) bindStepColumns() {
 	}
 }
 
-func (c *compiler) planSequence() {
-	p, s := c.plan, c.plan.Sequence
+func (s *Sequence) complete(c *compiler) {
+	p := c.plan
 	s.Names = c.names()
 	if c.until != nil {
 		until := c.test(c.until)

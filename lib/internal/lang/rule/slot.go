@@ -97,9 +97,6 @@ func (c *compiler) numberSlots() {
 	if c.whole != nil {
 		send(c.whole)
 	}
-	if r := c.plan.Recognize; r != nil && r.previous != nil {
-		send(c.slotsByPlace[r.previous])
-	}
 
 	c.eachSlot(nodes(c.where), func(s *slot) { c.need(s, &in.Filter) })
 	c.eachSlot(nodes(alone), func(s *slot) { c.need(s, &in.Test) })

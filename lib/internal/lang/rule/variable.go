@@ -33,11 +33,7 @@ func sameName(a, b syntax.Name) bool { return a.Is(b.Text) || b.Is(a.Text) }
 func (c *compiler) require(name syntax.Name) int {
 	i := c.find(name)
 	if i < 0 {
-		home := "PATTERN"
-		if c.rule.Sequence != nil {
-			home = "SEQUENCE"
-		}
-		c.fail(name.Position, "%s is not in the %s%s", name.Text, home, suggest(name.Text, c.variableNames()))
+		c.fail(name.Position, "%s is not in the %s%s", name.Text, c.plan.Form.patternClause(), suggest(name.Text, c.variableNames()))
 	}
 	return i
 }

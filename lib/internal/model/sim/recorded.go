@@ -49,7 +49,7 @@ func (w *Workload) numberPartitions() {
 }
 
 // closeAsRecorded has each window that no deadline ended close with the last
-// arrival that it got. So no rule is endless any more.
+// arrival that it got. So no rule is open-ended any more.
 func (w *Workload) closeAsRecorded(t *trace.Trace) {
 	latest, next := map[trace.PartitionID]int{}, 0
 	for _, c := range t.Closings {
@@ -63,8 +63,8 @@ func (w *Workload) closeAsRecorded(t *trace.Trace) {
 		}
 	}
 	for i, r := range w.Rules {
-		if r.Endless {
-			w.Rules[i].Endless, w.Rules[i].Within = false, 0
+		if r.OpenEnded {
+			w.Rules[i].OpenEnded, w.Rules[i].Within = false, 0
 		}
 	}
 }

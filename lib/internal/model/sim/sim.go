@@ -6,9 +6,9 @@ import (
 	"math"
 	"time"
 
+	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/splitter"
 	"github.com/cep/cep/lib/internal/engine/trace"
-	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/policy/schedule"
 	"github.com/cep/cep/lib/internal/stream/frame"
 )
@@ -90,15 +90,15 @@ func Run(w *Workload, c Config) (*Result, error) {
 const markEvery = 64
 
 func feed(w *Workload, ops *operators, routed func(events uint64)) error {
-	var uses []window.Use
+	var uses []match.Use
 	var due time.Duration
 	for next, events := 0, 1; next < len(w.Arrivals); events++ {
 		at := w.Arrivals[next].At
 		due = w.Arrivals[next].Due
 		for ops.first, uses = next, uses[:0]; next < len(w.Arrivals) && w.Arrivals[next].At == at; next++ {
 			a := &w.Arrivals[next]
-			use := window.Use{Rule: a.Rule, Partition: a.Partition, Opens: a.Opens, Closes: w.Closes[next]}
-			use.Row.Seq, use.Row.Time, use.Row.Holds = at.Seq, at.Time, a.Steps
+			use := match.Use{Rule: a.Rule, Partition: a.Partition, Opens: a.Opens, Closes: w.Closes[next]}
+			use.Row.Seq, use.Row.Time, use.Row.Satisfies = at.Seq, at.Time, a.Steps
 			uses = append(uses, use)
 		}
 		if err := ops.reportUntil(due); err != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/engine/splitter"
 	"github.com/cep/cep/lib/internal/engine/trace"
@@ -109,7 +110,7 @@ func FromEvents(source Events) (*Workload, error) {
 		return nil, err
 	}
 	w := &Workload{Rules: splitter.Describe(source.Rules), Closes: map[int][]uint64{}, Speed: 1}
-	if i := slices.IndexFunc(w.Rules, func(r schedule.Rule) bool { return r.Endless }); i >= 0 {
+	if i := slices.IndexFunc(w.Rules, func(r schedule.Rule) bool { return r.OpenEnded }); i >= 0 {
 		return nil, fmt.Errorf("only an operator knows when the windows of rule %s end; record a run with cep-split --trace, and give that", w.Rules[i].Name)
 	}
 	w.Cost = func(i int, load emulate.Load) time.Duration {
@@ -150,8 +151,8 @@ func FromEvents(source Events) (*Workload, error) {
 	return w, nil
 }
 
-func (w *Workload) add(at event.Point, u *window.Use) {
-	a := trace.Arrival{At: at, Type: cost.Type{Rule: u.Rule, Steps: u.Row.Holds}, Partition: u.Partition, Opens: u.Opens}
+func (w *Workload) add(at event.Point, u *match.Use) {
+	a := trace.Arrival{At: at, Type: cost.Type{Rule: u.Rule, Steps: u.Row.Satisfies}, Partition: u.Partition, Opens: u.Opens}
 	if len(w.Arrivals) > 0 {
 		a.Due = time.Duration(at.Time - w.Arrivals[0].At.Time)
 	}

@@ -25,7 +25,7 @@ type Rule struct {
 	Name       string        `json:"name"`
 	Within     time.Duration `json:"within,omitempty"`      // in stream time; 0 if windows have no deadline
 	Keyed      bool          `json:"keyed,omitempty"`       // it has PARTITION BY
-	Endless    bool          `json:"endless,omitempty"`     // only the operator knows when a window has ended
+	OpenEnded  bool          `json:"endless,omitempty"`     // only the operator knows when a window has ended
 	ByEvent    bool          `json:"by_event,omitempty"`    // an event can close a window
 	OpenerOnly bool          `json:"opener_only,omitempty"` // a window moves for the price of its opener, not of all its rows
 }

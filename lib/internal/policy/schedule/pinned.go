@@ -2,7 +2,7 @@ package schedule
 
 import "slices"
 
-// pinned keeps each partition of an endless rule on one instance. On one-way
+// pinned keeps each partition of an open-ended rule on one instance. On one-way
 // lanes the splitter never hears that such a window has ended, so a partition
 // that was spread would go to every lane for good.
 type pinned struct {
@@ -11,8 +11,8 @@ type pinned struct {
 	last  int
 }
 
-func pinEndless(s Scheduler, b *Board) Scheduler {
-	if !slices.ContainsFunc(b.Rules, func(r Rule) bool { return r.Endless }) {
+func pinOpenEnded(s Scheduler, b *Board) Scheduler {
+	if !slices.ContainsFunc(b.Rules, func(r Rule) bool { return r.OpenEnded }) {
 		return s
 	}
 	return &pinned{Scheduler: s, board: b, last: -1}
@@ -20,7 +20,7 @@ func pinEndless(s Scheduler, b *Board) Scheduler {
 
 func (s *pinned) Place(w *Window) int {
 	switch p := w.Partition; {
-	case !s.board.Rules[p.Rule].Endless:
+	case !s.board.Rules[p.Rule].OpenEnded:
 		return s.Scheduler.Place(w)
 	case len(p.Holders) > 0:
 		return p.Holders[0].Instance

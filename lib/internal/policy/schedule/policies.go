@@ -101,7 +101,7 @@ func New(name string, board *Board, o Options) (Scheduler, error) {
 	}
 	s := p.build(board, o, n)
 	if name == "" && !board.TwoWay {
-		s = pinEndless(s, board)
+		s = pinOpenEnded(s, board)
 	}
 	return s, nil
 }

@@ -71,7 +71,7 @@ type Closing uint8
 const (
 	ByDeadline Closing = iota
 	ByEvent            // the latest arrival in its partition
-	ByOperator         // an endless window's instance said so
+	ByOperator         // an open-ended window's instance said so
 	ByEnd              // of the input
 )
 

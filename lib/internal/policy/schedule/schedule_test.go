@@ -103,9 +103,9 @@ func TestOneWayLanesKeepABoundFromParameters(t *testing.T) {
 	}
 }
 
-func TestEndlessPartitionsStayOnOneLaneUnlessAPolicyIsNamed(t *testing.T) {
+func TestOpenEndedPartitionsStayOnOneLaneUnlessAPolicyIsNamed(t *testing.T) {
 	for name, want := range map[string][]int{"": {0, 1, 0, 1, 0, 1}, "batch:2": {0, 0, 1, 1, 2, 2}} {
-		d := newDriverOn(t, name, oneWay(Rule{Keyed: true, Endless: true}, 3), Options{})
+		d := newDriverOn(t, name, oneWay(Rule{Keyed: true, OpenEnded: true}, 3), Options{})
 		d.partitions = newPartitions(2)
 		var got []int
 		for i := range 6 {

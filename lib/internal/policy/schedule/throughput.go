@@ -78,7 +78,7 @@ func (s *throughput) begin(p *Partition, batch *stay, instance int) {
 // review ends a batch that is long enough, if another instance would get more done.
 func (s *throughput) review(p *Partition, batch *stay) {
 	rows, span := float64(p.Rows-batch.start), float64(p.Rows-p.Oldest.Start)
-	if s.board.Rules[p.Rule].Endless {
+	if s.board.Rules[p.Rule].OpenEnded {
 		span = 1 // its windows stay on the board while they queue, so their length there says nothing
 	}
 	batch.check = p.Rows + 1 + uint64(max(span, rows/4)/16)

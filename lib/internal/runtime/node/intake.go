@@ -75,7 +75,7 @@ func (s *Split) route(batch event.Batch, pace *pace) (*protocol.Restart, error) 
 		if pace.speed > 0 {
 			together, due = events[:1], pace.start+pace.offset(events[0].Time)
 		}
-		n, err := s.feed.Events(together, due)
+		n, err := s.router.Events(together, due)
 		if events = events[n:]; err != nil {
 			return nil, err
 		}
@@ -83,16 +83,16 @@ func (s *Split) route(batch event.Batch, pace *pace) (*protocol.Restart, error) 
 	if batch.Mark == nil {
 		return nil, nil
 	}
-	return s.feed.Mark(*batch.Mark, s.clock()), nil
+	return s.router.Mark(*batch.Mark, s.clock()), nil
 }
 
 // makeRoom waits until the splitter can take an event, and reports whether it had to.
 func (s *Split) makeRoom() (waited bool) {
-	if !s.feed.Full() && !s.backlogged() && s.feed.Unsent() < flushBytes {
+	if !s.router.Full() && !s.backlogged() && s.router.Unsent() < flushBytes {
 		return false
 	}
 	s.flush()
-	for s.err == nil && !s.closed && (s.feed.Full() || s.backlogged()) {
+	for s.err == nil && !s.closed && (s.router.Full() || s.backlogged()) {
 		s.changed.Wait()
 		waited = true
 	}
@@ -101,7 +101,7 @@ func (s *Split) makeRoom() (waited bool) {
 
 func (s *Split) backlogged() bool {
 	for i := range s.options.Lanes {
-		if s.feed.Waiting(i) > laneBacklog {
+		if s.router.Waiting(i) > laneBacklog {
 			return true
 		}
 	}
@@ -120,7 +120,7 @@ func (s *Split) announce(name string, body any) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if !s.ending {
-		s.feed.Enclose(0, name, body)
+		s.router.Enclose(0, name, body)
 	}
 }
 
@@ -130,7 +130,7 @@ func (s *Split) publish() {
 		return
 	}
 	s.mutex.Lock()
-	through := s.feed.Through()
+	through := s.router.Through()
 	s.mutex.Unlock()
 	if err := s.results.flush(through); err != nil {
 		s.fail(err)

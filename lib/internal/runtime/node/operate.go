@@ -64,7 +64,7 @@ func Operate(interrupt context.Context, in io.Reader, name string, output func(t
 	defer o.Status.Runs.Add(-1)
 	reply := &reply{out: out, compress: header.Compress}
 	defer reply.close()
-	if err := reply.send(resultsHead(header.Run, o.Emulate)); err != nil {
+	if err := reply.send(resultsHead(header.Job, o.Emulate)); err != nil {
 		return err
 	}
 	if header.Heartbeat > 0 {

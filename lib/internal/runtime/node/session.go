@@ -91,7 +91,7 @@ func (s *Split) connect(ctx context.Context, instance int) (_ *session, err erro
 		return nil, err
 	} else if err := session.frames.Head.Decode(&header); err != nil {
 		return nil, err
-	} else if header.ID != s.run.ID {
+	} else if header.ID != s.job.ID {
 		return nil, errors.New("it answers with the results of another run")
 	}
 	session.limit = s.options.Timeout
@@ -187,7 +187,7 @@ func (s *Split) stoppedEarly() error {
 
 func (s *Split) feedback(instance int, p *protocol.Progress) error {
 	s.mutex.Lock()
-	err := s.feed.Feedback(instance, p, s.clock())
+	err := s.router.Feedback(instance, p, s.clock())
 	s.changed.Broadcast()
 	s.mutex.Unlock()
 	s.publish()
@@ -199,7 +199,7 @@ func (s *Split) feedback(instance int, p *protocol.Progress) error {
 func (s *Split) awaitOthers(instance int, reached event.Point) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for s.err == nil && !s.ending && s.feed.Through().Before(reached) && s.feed.Through().Before(s.feed.LaneThrough(instance)) {
+	for s.err == nil && !s.ending && s.router.Through().Before(reached) && s.router.Through().Before(s.router.LaneThrough(instance)) {
 		s.changed.Wait()
 	}
 }

@@ -55,7 +55,7 @@ type Lane struct {
 // Split is a running splitter.
 type Split struct {
 	options SplitOptions
-	run     protocol.Run
+	job     protocol.Job
 	clock   func() time.Duration
 	results *resultsOut
 	wake    []chan struct{} // by instance: there is something to write
@@ -63,7 +63,7 @@ type Split struct {
 
 	mutex    sync.Mutex
 	changed  sync.Cond // of any state that someone waits for
-	feed     *splitter.Feed
+	router   *splitter.Router
 	board    *schedule.Board
 	recorder *trace.Recorder
 	recorded time.Duration
@@ -87,7 +87,7 @@ func StartSplit(interrupt context.Context, o SplitOptions) (*Split, error) {
 	instances := len(o.Operators) + len(o.Lanes)
 	s := &Split{
 		options: o, clock: stopwatch(), missing: missing{finder: finder, warn: o.Warn},
-		run: protocol.Run{ID: rand.Text(), Lanes: instances, Rules: o.Rules.Sources, Stream: header},
+		job: protocol.Job{ID: rand.Text(), Lanes: instances, Rules: o.Rules.Sources, Stream: header},
 		board: &schedule.Board{
 			Rules: splitter.Describe(o.Rules), Instances: make([]schedule.Instance, instances),
 			TwoWay: len(o.Operators) > 0, Speed: header.Speed, Saved: header.Finite && header.Speed == 0,
@@ -112,11 +112,11 @@ func StartSplit(interrupt context.Context, o SplitOptions) (*Split, error) {
 	}
 	if o.Trace != nil {
 		s.recorder = trace.NewRecorder(scheduler, s.board, trace.Header{
-			Scheduler: cmp.Or(o.Scheduler, schedule.Default), Bound: o.Schedule.Bound, Run: s.run.ID,
+			Scheduler: cmp.Or(o.Scheduler, schedule.Default), Bound: o.Schedule.Bound, Run: s.job.ID,
 		})
 		scheduler = s.recorder
 	}
-	s.feed = splitter.NewFeed(splitter.New(splitter.Config{
+	s.router = splitter.NewRouter(splitter.New(splitter.Config{
 		Board: s.board, Scheduler: scheduler, Layout: protocol.LayoutOf(o.Rules), Bound: o.Schedule.Bound,
 		Compress: o.Compress.Wrap, Memory: o.Memory, Cover: o.Trace == nil,
 	}), finder)
@@ -125,7 +125,7 @@ func StartSplit(interrupt context.Context, o SplitOptions) (*Split, error) {
 }
 
 func (s *Split) laneHeader(instance int) protocol.LaneHeader {
-	h := protocol.LaneHeader{Preamble: frame.NewPreamble(frame.Lane), Run: s.run, Compress: s.options.Compress}
+	h := protocol.LaneHeader{Preamble: frame.NewPreamble(frame.Lane), Job: s.job, Compress: s.options.Compress}
 	if h.Lane = instance; s.board.TwoWay {
 		h.Heartbeat = cmp.Or(s.options.Timeout/4, time.Hour)
 	}
@@ -138,7 +138,7 @@ func (s *Split) Run(interrupt context.Context) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	s.startInstances(ctx)
-	if !s.run.Stream.Finite {
+	if !s.job.Stream.Finite {
 		go s.missing.reportEarly(&s.mutex, ctx.Done())
 	}
 	inputErr := s.await(interrupt)
@@ -147,7 +147,7 @@ func (s *Split) Run(interrupt context.Context) error {
 	s.mutex.Lock()
 	s.closed = true
 	if inputErr == io.EOF {
-		s.feed.Finish(s.options.Input.Complete(), s.clock())
+		s.router.Finish(s.options.Input.Complete(), s.clock())
 	}
 	s.flush()
 	s.mutex.Unlock()
@@ -170,7 +170,7 @@ func (s *Split) Run(interrupt context.Context) error {
 		s.err = inputErr
 	}
 	if s.recorder != nil {
-		stats := s.feed.Stats()
+		stats := s.router.Stats()
 		s.recorder.Totals = trace.Totals{Events: stats.Events, BytesPerCopy: float64(stats.BytesSent) / float64(max(stats.Copies, 1)), Emulated: s.emulated}
 		s.record(s.recorder.End(last != frame.End || s.err != nil))
 	}
@@ -178,7 +178,7 @@ func (s *Split) Run(interrupt context.Context) error {
 		if s.err != nil {
 			last = ""
 		}
-		s.err = cmp.Or(s.err, s.results.finish(s.feed.Through(), last, ending))
+		s.err = cmp.Or(s.err, s.results.finish(s.router.Through(), last, ending))
 	}
 	if s.err == nil {
 		s.missing.report()
@@ -188,15 +188,15 @@ func (s *Split) Run(interrupt context.Context) error {
 
 func (s *Split) startInstances(ctx context.Context) {
 	if s.board.TwoWay {
-		run := s.run
-		run.Lanes = 1
-		s.results = newResultsOut(s.options.Results, resultsHead(run, s.emulated))
+		job := s.job
+		job.Lanes = 1
+		s.results = newResultsOut(s.options.Results, resultsHead(job, s.emulated))
 	}
 	for i := range s.options.Operators {
 		s.workers.Go(func() { s.supervise(ctx, i) })
 	}
 	for i, lane := range s.options.Lanes {
-		s.feed.Enclose(i, frame.Head, s.laneHeader(i))
+		s.router.Enclose(i, frame.Head, s.laneHeader(i))
 		s.workers.Go(func() {
 			err := s.write(i, lane.Out, nil)
 			if err = cmp.Or(err, lane.Out.Close()); err != nil {
@@ -234,10 +234,10 @@ func (s *Split) await(interrupt context.Context) error {
 func (s *Split) drain(last string) (protocol.Ending, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for s.err == nil && !s.feed.Drained() {
+	for s.err == nil && !s.router.Drained() {
 		s.changed.Wait()
 	}
-	ending := s.feed.Ending()
+	ending := s.router.Ending()
 	for i, instance := range s.board.Instances {
 		if s.err != nil || last == "" || instance.Down {
 			continue
@@ -247,7 +247,7 @@ func (s *Split) drain(last string) (protocol.Ending, error) {
 		if i == 0 && !s.board.TwoWay {
 			own = ending
 		}
-		s.feed.Enclose(i, last, own)
+		s.router.Enclose(i, last, own)
 	}
 	// A two-way link is not ended but hung up on, or its operator would complain of a cut-off lane.
 	if s.ending = true; !s.board.TwoWay || s.err == nil && last != "" {
@@ -290,7 +290,7 @@ type SplitStatus struct {
 func (s *Split) Status() SplitStatus {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	status := SplitStatus{s.feed.Stats(), s.feed.Open(), slices.Clone(s.board.Instances)}
+	status := SplitStatus{s.router.Stats(), s.router.Open(), slices.Clone(s.board.Instances)}
 	status.BytesSent += s.headers
 	status.Emulated = s.emulated
 	return status

@@ -67,12 +67,12 @@ func (s *Split) lose(instance int, cause error) bool {
 	if s.ending || s.err != nil {
 		return false
 	}
-	if !s.feed.Through().Before(s.recovered) {
+	if !s.router.Through().Before(s.recovered) {
 		s.strikes = 0
 	}
-	if s.feed.Lost(instance, s.clock()) {
+	if s.router.Lost(instance, s.clock()) {
 		if s.strikes++; s.strikes == 1 {
-			s.recovered = s.feed.Reached()
+			s.recovered = s.router.Reached()
 		}
 	}
 	if s.strikes > 2*len(s.sessions)+1 {
@@ -80,7 +80,7 @@ func (s *Split) lose(instance int, cause error) bool {
 		return false
 	}
 	s.options.Warn("%v; its windows go on elsewhere, and it will be tried again", cause)
-	if s.feed.AllDown() {
+	if s.router.AllDown() {
 		s.allDown = time.AfterFunc(s.options.Wait, func() {
 			s.fail(fmt.Errorf("%w; no operator has come back within --wait %v", cause, s.options.Wait))
 		})
@@ -101,7 +101,7 @@ func (s *Split) regain(instance int, session *session) bool {
 		s.allDown.Stop()
 	}
 	s.sessions[instance] = session
-	s.feed.Back(instance, s.clock())
+	s.router.Back(instance, s.clock())
 	s.options.Warn("%v", s.blame(instance, errors.New("it is back")))
 	s.flush()
 	s.changed.Broadcast()

@@ -9,7 +9,7 @@ import (
 
 // flush sends what the lanes have gathered. The mutex is held.
 func (s *Split) flush() {
-	s.feed.Flush()
+	s.router.Flush()
 	s.wakeWriters()
 	if s.recorder == nil {
 		return
@@ -32,7 +32,7 @@ func (s *Split) record(frames []byte) {
 
 func (s *Split) wakeWriters() {
 	for i, wake := range s.wake {
-		if s.whole || s.feed.Waiting(i) > 0 {
+		if s.whole || s.router.Waiting(i) > 0 {
 			select {
 			case wake <- struct{}{}:
 			default:
@@ -46,7 +46,7 @@ func (s *Split) write(instance int, out io.Writer, quit <-chan struct{}) error {
 	var frames []byte
 	for {
 		s.mutex.Lock()
-		frames = s.feed.Take(instance, frames[:0])
+		frames = s.router.Take(instance, frames[:0])
 		whole := s.whole
 		if !s.board.TwoWay {
 			s.changed.Broadcast()

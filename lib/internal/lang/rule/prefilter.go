@@ -8,43 +8,43 @@ import (
 	"github.com/cep/cep/lib/internal/lang/expr"
 )
 
-// planSieve finds meshes for WHERE or else for every check. Each comes from a
+// planPrefilter finds fieldTests for WHERE or else for every check. Each comes from a
 // first conjunct, so an event that it stops would not have added to any count.
-func (c *compiler) planSieve() {
+func (c *compiler) planPrefilter() {
 	in := &c.plan.Intake
 	if in.Filter.Lets != nil {
 		return
 	}
 	if c.where != nil {
-		in.Sieve = c.meshes(c.where[0].Node)
+		in.Prefilter = c.fieldTests(c.where[0].Node)
 		return
 	}
 	if c.plan.EveryRow || in.Depth > 0 || in.Test.Lets != nil {
 		return
 	}
-	var sieve []Mesh
+	var prefilter []FieldTest
 	for _, conjuncts := range append(slices.Clip(c.conditions), c.until) {
 		if alone, _ := divide(conjuncts); alone != nil {
-			meshes := c.meshes(alone[0].Node)
-			if meshes == nil {
+			fieldTests := c.fieldTests(alone[0].Node)
+			if fieldTests == nil {
 				return
 			}
-			sieve = append(sieve, meshes...)
+			prefilter = append(prefilter, fieldTests...)
 		}
 	}
 	for _, key := range c.keys {
-		sieve = append(sieve, Mesh{Field: key.field})
+		prefilter = append(prefilter, FieldTest{Field: key.field})
 	}
-	in.Sieve = sieve
+	in.Prefilter = prefilter
 }
 
-// meshes returns the one mesh for `field op constant`, or nil.
-func (c *compiler) meshes(n *expr.Node) []Mesh {
+// fieldTests returns the one fieldTest for `field op constant`, or nil.
+func (c *compiler) fieldTests(n *expr.Node) []FieldTest {
 	if n.Op != expr.OpApply || len(n.Args) != 2 || n.Args[0].Op != expr.OpSlot || n.Args[1].Op != expr.OpConstant {
 		return nil
 	}
 	limit := n.Args[1].Value
-	m := Mesh{Field: c.slotsByPlace[n.Args[0].Slot].field, Kind: limit.Kind(), Text: limit.Text(), UpTo: math.MinInt64, From: math.MaxInt64}
+	m := FieldTest{Field: c.slotsByPlace[n.Args[0].Slot].field, Kind: limit.Kind(), Text: limit.Text(), UpTo: math.MinInt64, From: math.MaxInt64}
 	switch {
 	case m.Kind == event.KindText && n.Is("="):
 	case m.Kind == event.KindInt && (n.Is("<") || n.Is("<=")):
@@ -54,5 +54,5 @@ func (c *compiler) meshes(n *expr.Node) []Mesh {
 	default:
 		return nil
 	}
-	return []Mesh{m}
+	return []FieldTest{m}
 }

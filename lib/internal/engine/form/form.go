@@ -1,0 +1,29 @@
+// Package form gives each form of rule its matcher and its selector, so that
+// operators and the merger need not know the forms. It has no clock or I/O.
+package form
+
+import (
+	"time"
+
+	"github.com/cep/cep/lib/internal/engine/match"
+	"github.com/cep/cep/lib/internal/engine/recognize"
+	"github.com/cep/cep/lib/internal/engine/sequence"
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/rule"
+)
+
+// NewMatcher returns a matcher for the plan, with no window.
+func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) match.Matcher {
+	if _, is := plan.Form.(*rule.Sequence); is {
+		return sequence.NewMatcher(plan, env, emit)
+	}
+	return recognize.NewMatcher(plan, env, emit)
+}
+
+// NewSelector returns a selector for the results of the plan's matchers.
+func NewSelector(plan *rule.Plan, zone *time.Location, report match.Report) match.Selector {
+	if _, is := plan.Form.(*rule.Sequence); is {
+		return sequence.NewSelector(plan, report)
+	}
+	return recognize.NewSelector(plan, zone, report)
+}

@@ -1,0 +1,104 @@
+package splitter
+
+import (
+	"math"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/engine/restart"
+	"github.com/cep/cep/lib/internal/engine/window"
+	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/policy/schedule"
+)
+
+// Describe returns what scheduling needs to know of rules.
+func Describe(rules *rule.Set) (described []schedule.Rule) {
+	for _, p := range rules.Plans {
+		until, events := p.Form.ClosedBy()
+		described = append(described, schedule.Rule{
+			Name: p.Name, Within: time.Duration(p.Within), Keyed: p.Keyed, OpenEnded: p.OpenEnded, OpenerOnly: p.OpenerOnly,
+			ByEvent: until != nil || events > 0,
+		})
+	}
+	return described
+}
+
+// Router is a Splitter that takes events, and finds their windows.
+type Router struct {
+	*Splitter
+	finder   *window.Finder
+	planner  *restart.Planner
+	lastTime int64
+	weighAt  uint64 // events at which the finder's memory is next looked at
+}
+
+// NewRouter joins a finder to a splitter.
+func NewRouter(s *Splitter, finder *window.Finder) *Router {
+	r := &Router{Splitter: s, finder: finder}
+	s.released, r.planner = finder.Ended, restart.NewPlanner(r, finder)
+	return r
+}
+
+// stretchBytes is how far a lane's backlog can pass its bound unseen.
+const stretchBytes = 4 << 10
+
+// Events routes some of the leading events, which are due together, and returns
+// how many. It stops wherever the caller must look at Full or Unsent again.
+func (r *Router) Events(events []event.Event, due time.Duration) (n int, err error) {
+	for r.pauseAt = r.unsent + stretchBytes; n < len(events) && r.unsent < r.pauseAt; n++ {
+		if skipped := r.finder.Skip(events[n:]); skipped > 0 {
+			r.events, n = r.events+uint64(skipped), n+skipped
+			if r.Advance(events[n-1].Point(), due); n == len(events) {
+				break
+			}
+		}
+		e := &events[n]
+		uses, err := r.finder.Offer(e)
+		if err == nil {
+			err = r.Route(e.Point(), due, uses)
+		}
+		if err != nil {
+			return n, err
+		}
+	}
+	if r.lastTime = events[n-1].Time; r.events < r.weighAt {
+		return n, nil
+	}
+	r.weighAt = r.events + 1024
+	r.elsewhere, r.elsewhereRule = r.finder.Memory()
+	return n, r.checkMemory()
+}
+
+// Mark takes a mark of the source. It returns a later place to start again, if there now is one.
+func (r *Router) Mark(m event.Mark, now time.Duration) *protocol.Restart {
+	r.finder.Advance(m.Time)
+	r.Advance(m.Point(), now)
+	return r.planner.Mark(m, r.at)
+}
+
+// OldestOpener implements restart.Stage.
+func (r *Router) OldestOpener() uint64 {
+	oldest := uint64(math.MaxUint64)
+	for p := range r.allPartitions {
+		if p.Oldest != nil {
+			oldest = min(oldest, p.Oldest.Opener.Seq)
+		}
+	}
+	return oldest
+}
+
+// Partitions implements restart.Stage.
+func (r *Router) Partitions() int { return r.partitionCount }
+
+// Counts returns the finder's counts, and those that operators have fed back.
+func (r *Router) Counts() (counts protocol.Counts) {
+	counts.Add(r.finder.Counts())
+	counts.Add(r.counts)
+	return counts
+}
+
+// Ending returns the body of the last frame.
+func (r *Router) Ending() protocol.Ending {
+	return protocol.Ending{LastTime: r.lastTime, Complete: r.finished != nil && r.finished.Complete, Counts: r.Counts()}
+}

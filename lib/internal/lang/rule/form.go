@@ -1,0 +1,40 @@
+package rule
+
+import "github.com/cep/cep/lib/internal/lang/syntax"
+
+// Form is the part of a plan in which the kinds of rule differ: a *Sequence or
+// a *Recognize. Only a form's own matcher and selector need to know which.
+type Form interface {
+	// Keyword returns the word that starts a rule of this form.
+	Keyword() string
+	// Variables returns the names that take rows, by label.
+	Variables() []Name
+	// TakesNullKeys reports whether NULL is a key like any other. If not, an event with a NULL key is in no partition.
+	TakesNullKeys() bool
+	// ClosedBy returns what lets an event close a window: its UNTIL or nil, and its WITHIN n EVENTS or 0.
+	ClosedBy() (until *Test, events int64)
+	// DescribeMatches says, for people, when a match comes out and what may drop it.
+	DescribeMatches() []string
+
+	// The compiler's three passes: declare the names, bind the form's own clauses, and make code.
+	declare(c *compiler)
+	bind(c *compiler)
+	complete(c *compiler)
+
+	// bindMeasures adds the columns that follow the key.
+	bindMeasures(c *compiler)
+	// checkMention and checkCall refuse a name or a function where the form does not allow it.
+	checkMention(c *compiler, name syntax.Name, label int, s scope)
+	checkCall(c *compiler, name string, call *syntax.Call)
+	// patternClause names the clause that declares the names.
+	patternClause() string
+	// indexesRuns reports whether the matcher can find its runs by an Equality.
+	indexesRuns() bool
+}
+
+func newForm(r *syntax.Rule) Form {
+	if r.Sequence != nil {
+		return new(Sequence)
+	}
+	return new(Recognize)
+}
