@@ -9,6 +9,7 @@ import (
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/pack"
 )
 
 // The ends of the order of a stream.
@@ -64,6 +65,45 @@ type Matcher interface {
 	// Heaviest returns the key of the partition that holds most. It may be slow.
 	Heaviest() []event.Value
 }
+
+// Portable is the part of a Matcher that lets windows leave it, and go on in another.
+type Portable interface {
+	// Partitions ranges over the partitions that have a window, in any order. The loop may Remove windows.
+	Partitions() iter.Seq[uint32]
+
+	// Summary describes a partition in constant time, and reports whether it has a window.
+	Summary(partition uint32) (s Summary, open bool)
+
+	// Key returns the key of a partition that has a window.
+	Key(partition uint32) []event.Value
+
+	// Save appends the chosen windows of a partition to b, as one msgpack value,
+	// and returns how many those are. It writes only the rows that they need, each
+	// once. The windows stay. Results that were put off may be emitted first.
+	Save(b []byte, partition uint32, chosen Choice) (_ []byte, windows int)
+
+	// Load reads what Save wrote, and puts those windows beside the partition's own.
+	// Both matchers must have had the partition's rows up to the same point, as far
+	// as they had a window then, and this one must not have passed a deadline that
+	// the other had not. Bytes that make no sense fail the cursor, and cause no panic
+	// now or later; the matcher is then of no further use.
+	Load(partition uint32, saved *pack.Cursor)
+
+	// Remove forgets the chosen windows of a partition. It emits only what they had decided before.
+	Remove(partition uint32, chosen Choice)
+}
+
+// Summary describes a partition's windows.
+type Summary struct {
+	Oldest event.Point // the opener of the oldest
+	Bytes  int64       // their part of Memory
+}
+
+// Choice picks windows by the Seq of their openers. The nil Choice picks all.
+type Choice func(opener uint64) bool
+
+// Has reports whether the choice picks a window.
+func (c Choice) Has(opener uint64) bool { return c == nil || c(opener) }
 
 // Emit takes one result of a window; values are good only during the call.
 // Results with the same point and opener must come together, in their final

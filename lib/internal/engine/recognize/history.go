@@ -73,12 +73,12 @@ func (v *view) Last(set uint64, n int) expr.Taken {
 	return expr.Taken{}
 }
 
-// Append implements expr.History.
-func (v *view) Append(list []expr.Taken, set uint64) []expr.Taken {
+// Stretches implements expr.History.
+func (v *view) Stretches(list []expr.Stretch, set uint64) []expr.Stretch {
 	had := len(list)
 	for s, end := v.last, v.end; s != nil; s, end = s.before, s.from {
-		for i := end - 1; i >= s.from && set>>s.label&1 != 0; i-- {
-			list = append(list, v.taken(i, s))
+		if set>>s.label&1 != 0 && s.from < end {
+			list = append(list, expr.Stretch{Tape: v.rows, From: s.from, To: end, Label: int(s.label)})
 		}
 	}
 	slices.Reverse(list[had:])

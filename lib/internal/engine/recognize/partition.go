@@ -32,15 +32,25 @@ type partition struct {
 	scouting bool  // no row is stepped, and no window has a run
 	lead     scout // the window at the frontier, while scouting
 
-	runs    []*run    // those that have not joined another, oldest first
-	waiting []history // matches whose measures need rows that have not come
-	nulls   []nulls
-	bytes   int64
+	runs      []*run    // those that have not joined another, oldest first
+	waiting   []history // matches whose measures need rows that have not come
+	nulls     []nulls
+	summaries expr.Summaries
+	bytes     int64
 }
 
 const smallestRing = 4
 
 func (p *partition) at(i place) *cell { return &p.ring[i&(len(p.ring)-1)] }
+
+// Row implements expr.Tape.
+func (p *partition) Row(i place) *expr.Row { return &p.at(i).Row }
+
+// First implements expr.Tape.
+func (p *partition) First() place { return p.first }
+
+// Summaries implements expr.Tape.
+func (p *partition) Summaries() *expr.Summaries { return &p.summaries }
 
 // find returns the place of the first row that is not before seq.
 func (p *partition) find(seq uint64) place {

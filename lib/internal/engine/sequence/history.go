@@ -85,15 +85,15 @@ func (n *node) Last(set uint64, offset int) expr.Taken {
 	return expr.Taken{}
 }
 
-// Append implements expr.History.
-func (n *node) Append(list []expr.Taken, set uint64) []expr.Taken {
+// Stretches implements expr.History.
+func (n *node) Stretches(list []expr.Stretch, set uint64) []expr.Stretch {
 	start := len(list)
 	for n != nil {
 		if !n.in(set) {
 			n = n.first.previous
 			continue
 		}
-		list, n = append(list, n.taken()), n.previous
+		list, n = append(list, expr.Single(n.taken())), n.previous
 	}
 	slices.Reverse(list[start:])
 	return list

@@ -131,9 +131,11 @@ func fold(n *Node) (over func(*Env) accumulator, arg Expression) {
 			a.count = int64(counter.CountPresent(set, counted))
 			return a
 		}
-		env.taken = env.history(final).Append(env.taken[:0], set)
-		for _, t := range env.taken {
-			a.add(env, env.evaluateAt(t, arg))
+		env.stretches = env.history(final).Stretches(env.stretches[:0], set)
+		for _, s := range env.stretches {
+			for place := s.From; place < s.To; place++ {
+				a.add(env, env.evaluateAt(s.At(place), arg))
+			}
 		}
 		return a
 	}, arg

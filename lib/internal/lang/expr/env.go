@@ -49,11 +49,11 @@ type Env struct {
 	// Err is the first failure, after which results mean nothing and no function is called.
 	Err error
 
-	label    int           // of Row, while a navigation or an aggregate has moved it
-	stack    []event.Value // the arguments of the calls in progress
-	taken    []Taken       // the rows of the aggregate in progress
-	distinct map[Key]struct{}
-	pattern  *regexp.Regexp // the last that was not a constant
+	label     int           // of Row, while a navigation or an aggregate has moved it
+	stack     []event.Value // the arguments of the calls in progress
+	stretches []Stretch     // the rows of the aggregate in progress
+	distinct  map[Key]struct{}
+	pattern   *regexp.Regexp // the last that was not a constant
 }
 
 // Counts says how often an operation had no answer.

@@ -87,8 +87,8 @@ type History interface {
 	First(set uint64, n int) Taken
 	Last(set uint64, n int) Taken
 
-	// Append appends the rows to list, oldest first.
-	Append(list []Taken, set uint64) []Taken
+	// Stretches appends the rows to list, oldest first. No stretch is empty.
+	Stretches(list []Stretch, set uint64) []Stretch
 }
 
 // Partition finds rows by their place in the partition.
@@ -134,11 +134,11 @@ func (l *List) Last(set uint64, n int) Taken {
 	return Taken{}
 }
 
-// Append implements History.
-func (l *List) Append(list []Taken, set uint64) []Taken {
+// Stretches implements History.
+func (l *List) Stretches(list []Stretch, set uint64) []Stretch {
 	for _, t := range *l {
 		if set>>t.Label&1 != 0 {
-			list = append(list, t)
+			list = append(list, Single(t))
 		}
 	}
 	return list

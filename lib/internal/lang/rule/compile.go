@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/syntax"
 )
@@ -78,7 +80,7 @@ func (b *setBuilder) add(r *syntax.Rule) error {
 		return at.Errorf("the rule at %s is also called %s; give each its own name with RULE", first.Place(), name)
 	}
 	b.names[strings.ToLower(name)] = at
-	c := compiler{setBuilder: b, rule: r, plan: &Plan{Name: name}, slotsByKey: map[string]*slot{}, slotsByPlace: map[*expr.Slot]*slot{}}
+	c := compiler{setBuilder: b, rule: r, plan: &Plan{Name: name, Digest: xxhash.Sum64String(r.Wording)}, slotsByKey: map[string]*slot{}, slotsByPlace: map[*expr.Slot]*slot{}}
 	c.compile()
 	b.set.Plans = append(b.set.Plans, c.plan)
 	return c.err

@@ -34,7 +34,8 @@ type Function struct {
 // Plan is one rule.
 type Plan struct {
 	Name   string
-	Within int64 // nanoseconds; 0 without WITHIN, and for WITHIN n EVENTS
+	Digest uint64 // of the rule without its comments and spacing; saved state fits only a rule with the same
+	Within int64  // nanoseconds; 0 without WITHIN, and for WITHIN n EVENTS
 
 	// OpenEnded says that only the matcher knows when a window has ended: this
 	// is a MATCH_RECOGNIZE without WITHIN, or with NEXT or $.

@@ -3,12 +3,15 @@ package syntax
 import (
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 func (p *parser) file() (rules []*Rule) {
 	for {
-		rules = append(rules, p.rule())
+		tokens := p.tokens
+		r := p.rule()
+		r.Wording, rules = wording(tokens[:len(tokens)-len(p.tokens)]), append(rules, r)
 		separated := p.accept(";")
 		if p.peek(0).kind == tokenEnd {
 			return rules
@@ -17,6 +20,14 @@ func (p *parser) file() (rules []*Rule) {
 			p.expected(`";" before the next rule`)
 		}
 	}
+}
+
+func wording(tokens []token) string {
+	var b []byte
+	for _, t := range tokens {
+		b = strconv.AppendQuote(append(b, '0'+byte(t.kind)), t.text)
+	}
+	return string(b)
 }
 
 func (p *parser) rule() *Rule {

@@ -34,6 +34,9 @@ type Binding struct {
 // Rule is one rule of a file: the clauses that both forms have, and exactly one form.
 type Rule struct {
 	Position
+	// Wording is the same for two rules exactly if they differ only in comments and spacing.
+	Wording string
+
 	Name        Name
 	Lets        []Binding
 	Where       Expr   // or nil

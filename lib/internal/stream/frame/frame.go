@@ -14,8 +14,8 @@ import (
 	"github.com/cep/cep/lib/internal/pack"
 )
 
-// Version is the stream format that this build writes, and the latest that it reads.
-const Version = 1
+// Version is the latest stream format that this build reads.
+const Version = 2
 
 // MaxSize bounds a frame, before and after compression.
 const MaxSize = 64 << 20
@@ -94,7 +94,13 @@ type Preamble struct {
 }
 
 // NewPreamble returns the preamble that this build writes.
-func NewPreamble(kind Kind) Preamble { return Preamble{Version: Version, Kind: kind} }
+// Events are written in version 1, so that every reader of that version takes them.
+func NewPreamble(kind Kind) Preamble {
+	if kind == Events {
+		return Preamble{Version: 1, Kind: kind}
+	}
+	return Preamble{Version: Version, Kind: kind}
+}
 
 // Begin appends the start of a frame. The caller appends one msgpack value,
 // and then calls Seal on the bytes from the frame's start.

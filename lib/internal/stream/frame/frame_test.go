@@ -85,7 +85,7 @@ func TestBadStreamsAreRefusedInLittleMemory(t *testing.T) {
 		{"is empty", nil},
 		{"not a cep stream", []byte("time,price\n")},
 		{"not a cep stream", raw("other", "\x80")},
-		{"format version 2", Append(nil, Head, map[string]any{"version": 2, "novelty": 1})},
+		{"format version 3", Append(nil, Head, map[string]any{"version": 3, "novelty": 1})},
 		{"over the limit of 64 MiB", stream(binary.BigEndian.AppendUint32(nil, MaxSize+1))},
 		{"cut off", stream(binary.BigEndian.AppendUint32(nil, MaxSize))},
 		{"longer than the frame", stream(raw("note", "\x81\xa4list\xdd\xff\xff\xff\xff"))},
