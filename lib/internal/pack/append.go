@@ -1,6 +1,7 @@
 // Package pack reads and writes msgpack without reflection or allocation, for
 // the frames that carry events and results. Headers and control messages go
 // through vmihailenco/msgpack, which is also this package's test oracle.
+// It may import nothing of the project, and has no clock or I/O.
 package pack
 
 import (

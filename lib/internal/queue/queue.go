@@ -1,5 +1,6 @@
 // Package queue has a first-in, first-out queue and a priority queue. Their
 // items stay one slice, so that they can be searched and handed on without a copy.
+// It may import nothing of the project, and has no clock or I/O.
 package queue
 
 import "slices"

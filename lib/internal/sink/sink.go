@@ -1,5 +1,6 @@
 // Package sink turns events into output, for cep-gen and cep-merge alike. A
-// match is an event whose first fields are _rule, _time and _id.
+// match is an event whose first fields are _rule, _time and _id. A sink may
+// not know of rules or windows. A new output format is a file here, named in sink.go.
 //
 // The bytes of the text formats depend on the options and the events alone,
 // never on how batches, marks and flushes fall. Options.Matches says when that

@@ -13,7 +13,6 @@ import (
 	"github.com/cep/cep/lib/internal/brokers/broker"
 	"github.com/cep/cep/lib/internal/cli/command"
 	"github.com/cep/cep/lib/internal/cli/connector"
-	"github.com/cep/cep/lib/internal/cli/files"
 	"github.com/cep/cep/lib/internal/input/decode"
 	"github.com/cep/cep/lib/internal/input/source"
 	"github.com/cep/cep/lib/internal/sink"
@@ -48,7 +47,7 @@ func outputFlags() []cli.Flag {
 
 // checkOutput refuses a wrong call before any input is opened.
 func checkOutput(c *cli.Context, inputs []string) error {
-	if err := files.Check(c, append([]string{c.String("resume")}, inputs...), "output", "late", "rejects"); err != nil {
+	if err := command.CheckFiles(c, append([]string{c.String("resume")}, inputs...), "output", "late", "rejects"); err != nil {
 		return err
 	}
 	switch to, speed := c.String("to"), c.Float64("speed"); {

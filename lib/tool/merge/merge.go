@@ -13,7 +13,6 @@ import (
 
 	"github.com/cep/cep/lib/internal/cli/command"
 	"github.com/cep/cep/lib/internal/cli/connector"
-	"github.com/cep/cep/lib/internal/cli/files"
 	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/runtime/node"
 	"github.com/cep/cep/lib/internal/sink"
@@ -53,7 +52,7 @@ func run(c *cli.Context) error {
 	if err := check(c, output); err != nil {
 		return err
 	}
-	if err := files.Check(c, files.Inputs(c), "output", "checkpoint"); err != nil {
+	if err := command.CheckFiles(c, command.Inputs(c), "output", "checkpoint"); err != nil {
 		return err
 	}
 	watch, err := command.WatchLater(c)
@@ -122,7 +121,7 @@ func gather(interrupt context.Context, c *cli.Context, links link.Options) (*nod
 		defer listener.Close()
 		return node.GatherFrom(interrupt, listener, links.Wait, command.Warn)
 	}
-	paths := files.Inputs(c)
+	paths := command.Inputs(c)
 	if slices.Contains(paths, "-") {
 		if err := command.BinaryInput("pipe cep-split -n or cep-op into this command"); err != nil {
 			return nil, err

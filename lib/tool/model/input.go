@@ -13,7 +13,7 @@ import (
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/cli/command"
-	"github.com/cep/cep/lib/internal/cli/rulebook"
+	"github.com/cep/cep/lib/internal/cli/settings"
 	"github.com/cep/cep/lib/internal/engine/trace"
 	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/model/sim"
@@ -105,7 +105,7 @@ func (s *subject) readTrace(path string, results []string, rows int) error {
 }
 
 func (s *subject) readEvents(c *cli.Context, rows int) error {
-	rules, err := rulebook.Load(c)
+	rules, err := settings.Rules(c)
 	if err != nil {
 		return err
 	}

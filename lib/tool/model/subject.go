@@ -10,9 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cep/cep/lib/internal/cli/command"
-	"github.com/cep/cep/lib/internal/cli/files"
-	"github.com/cep/cep/lib/internal/cli/rulebook"
-	"github.com/cep/cep/lib/internal/cli/tuning"
+	"github.com/cep/cep/lib/internal/cli/settings"
 	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/engine/trace"
 	"github.com/cep/cep/lib/internal/model/sim"
@@ -39,7 +37,7 @@ func subjectFlags(own ...cli.Flag) []cli.Flag {
 		&cli.StringFlag{Name: "workload", Usage: "study the workload `NAME` in place of a trace: " + sim.References()},
 		&cli.Int64Flag{Name: "seed", Value: 1, Usage: "draw the workload from seed `N`"},
 		command.DurationFlag("duration", 0, "run the workload for `D`, and not for its own length"),
-	}, rulebook.Flags(), []cli.Flag{
+	}, settings.RuleFlags(), []cli.Flag{
 		command.DurationFlag("cost", 0, "with rules, the input is events, and each takes about `D` in each of its windows"),
 		command.SizeFlag("memory", 2<<30, "read no more of the input than fits in about `SIZE`"),
 	})...)
@@ -47,7 +45,7 @@ func subjectFlags(own ...cli.Flag) []cli.Flag {
 		&cli.Float64Flag{Name: "speed", Value: 1, Usage: "have the events arrive `X` times as fast, at the same costs"},
 		&cli.Float64Flag{Name: "slow", Value: 1, Usage: "make the first instance `X` times slower"},
 		command.DurationFlag("feedback-delay", sim.DefaultDelay, "the splitter hears `D` later that an instance has finished an event; a trace that measured this has its own"),
-	}, tuning.Flags())
+	}, settings.SchedulerFlags())
 }
 
 func instancesFlag() cli.Flag {
@@ -60,19 +58,19 @@ func checkCall(c *cli.Context) error {
 			return command.Usage("--%s %v: it must be above zero, and at most 1e9", name, x)
 		}
 	}
-	if err := files.Check(c, rulebook.Inputs(c), "output", "trace"); err != nil {
+	if err := command.CheckFiles(c, settings.Inputs(c), "output", "trace"); err != nil {
 		return err
 	}
 	switch n, made := c.Int("instances"), c.IsSet("workload"); {
 	case c.IsSet("instances") && (n < 1 || n > protocol.MaxLanes):
 		return command.Usage("-n %d: it must be from 1 to %d", n, protocol.MaxLanes)
-	case made && (c.NArg() > 0 || rulebook.Given(c)):
+	case made && (c.NArg() > 0 || settings.HasRules(c)):
 		return command.Usage("--workload brings its own events and rules; give no others")
 	case !made && (c.IsSet("seed") || c.IsSet("duration")):
 		return command.Usage("--seed and --duration go with --workload")
-	case rulebook.Given(c) != (command.Duration(c, "cost") > 0):
+	case settings.HasRules(c) != (command.Duration(c, "cost") > 0):
 		return command.Usage("rules and --cost go together, for an input of events; a trace has its own")
-	case rulebook.Given(c) && c.NArg() > 1:
+	case settings.HasRules(c) && c.NArg() > 1:
 		return command.Usage("there is one input of events; `cep-gen read` merges several")
 	case !made && cmp.Or(c.Args().First(), "-") == "-":
 		return command.BinaryInput("give a trace that cep-split --trace recorded, or --workload NAME")
@@ -84,10 +82,10 @@ func load(c *cli.Context) (*subject, error) {
 	if err := checkCall(c); err != nil {
 		return nil, err
 	}
-	if c.IsSet("workload") || !slices.ContainsFunc(files.Inputs(c), live) {
+	if c.IsSet("workload") || !slices.ContainsFunc(command.Inputs(c), live) {
 		command.ExitAtInterrupt()
 	}
-	options, err := tuning.Options(c)
+	options, err := settings.Scheduler(c)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +98,7 @@ func load(c *cli.Context) (*subject, error) {
 		if s.workload, err = sim.Reference(c.String("workload"), c.Int64("seed"), command.Duration(c, "duration"), rows); err != nil {
 			err = command.Usage("--workload: %w", err)
 		}
-	case rulebook.Given(c):
+	case settings.HasRules(c):
 		err = s.readEvents(c, rows)
 	default:
 		err = s.readTrace(c.Args().First(), c.Args().Tail(), rows)

@@ -11,15 +11,14 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cep/cep/lib/internal/cli/command"
-	"github.com/cep/cep/lib/internal/cli/files"
-	"github.com/cep/cep/lib/internal/cli/rulebook"
+	"github.com/cep/cep/lib/internal/cli/settings"
 	"github.com/cep/cep/lib/internal/runtime/node"
 	"github.com/cep/cep/lib/internal/system/link"
 )
 
 // Main runs cep-op on the process's arguments, and exits.
 func Main() {
-	flags := append(rulebook.Flags(),
+	flags := append(settings.RuleFlags(),
 		&cli.StringFlag{Name: "listen", Usage: "serve the splitters that connect to `ADDR`, until interrupted"},
 		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, Usage: "write results to `DEST`, a file or tcp://HOST:PORT; with --listen, those of one-way lanes"},
 	)
@@ -32,13 +31,13 @@ func Main() {
   cep-gen read trades.csv | cep-op -q dip.cep | cep-merge --to table
   cep-gen faces | cep-split -q wanted.cep | cep-op --function 'same=./same-face' | cep-merge
   cep-op --listen 7000 &  cep-gen traffic | cep-split -q overtake.cep --op tcp://localhost:7000 | cep-merge`,
-		Flags:  append(append(flags, rulebook.OperatorFlags()...), command.LinkFlags()...),
+		Flags:  append(append(flags, settings.OperatorFlags()...), command.LinkFlags()...),
 		Action: run,
 	})
 }
 
 func run(c *cli.Context) error {
-	settings, err := rulebook.Operator(c)
+	options, err := settings.Operator(c)
 	if err != nil {
 		return err
 	}
@@ -49,22 +48,22 @@ func run(c *cli.Context) error {
 	switch {
 	case c.NArg() > 1 || c.NArg() == 1 && c.IsSet("listen"):
 		return command.Usage("there is one input; `cep-gen read` merges several")
-	case c.IsSet("listen") && rulebook.Given(c):
+	case c.IsSet("listen") && settings.HasRules(c):
 		return command.Usage("--listen takes lanes, which bring their rules; leave out -q and -e")
 	}
-	if err := files.Check(c, rulebook.Inputs(c), "output"); err != nil {
+	if err := command.CheckFiles(c, settings.Inputs(c), "output"); err != nil {
 		return err
 	}
-	if err := command.Watch(c, func() []command.Figure { return figures(settings.Status) }); err != nil {
+	if err := command.Watch(c, func() []command.Figure { return figures(options.Status) }); err != nil {
 		return err
 	}
 	output := cmp.Or(c.String("output"), "-")
 	if c.IsSet("listen") {
-		settings.Serving = true
-		return serve(command.Interrupted(), c.String("listen"), output, links, settings)
+		options.Serving = true
+		return serve(command.Interrupted(), c.String("listen"), output, links, options)
 	}
 	work := operate
-	if rulebook.Given(c) {
+	if settings.HasRules(c) {
 		if work, err = alone(c); err != nil {
 			return err
 		}
@@ -82,19 +81,19 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	err = work(command.Interrupted(), input, out, settings)
+	err = work(command.Interrupted(), input, out, options)
 	return cmp.Or(err, out.Close())
 }
 
 // work reads an input, and writes results.
-type work func(interrupt context.Context, input string, out io.Writer, settings node.OperatorOptions) error
+type work func(interrupt context.Context, input string, out io.Writer, options node.OperatorOptions) error
 
-func operate(interrupt context.Context, input string, out io.Writer, settings node.OperatorOptions) error {
+func operate(interrupt context.Context, input string, out io.Writer, options node.OperatorOptions) error {
 	in, name, err := node.OpenInput(input)
 	if err != nil {
 		return err
 	}
-	err = node.Operate(interrupt, in, name, func(bool) (io.Writer, error) { return out, nil }, settings)
+	err = node.Operate(interrupt, in, name, func(bool) (io.Writer, error) { return out, nil }, options)
 	if errors.As(err, new(node.Reported)) {
 		return command.ErrReported
 	}
@@ -103,13 +102,13 @@ func operate(interrupt context.Context, input string, out io.Writer, settings no
 
 // alone returns the work of an operator that has no splitter.
 func alone(c *cli.Context) (work, error) {
-	rules, err := rulebook.Load(c)
-	return func(interrupt context.Context, input string, out io.Writer, settings node.OperatorOptions) error {
+	rules, err := settings.Rules(c)
+	return func(interrupt context.Context, input string, out io.Writer, options node.OperatorOptions) error {
 		events, err := node.OpenEvents(interrupt, input)
 		if err != nil {
 			return err
 		}
-		return node.OperateAlone(interrupt, events, rules, out, settings)
+		return node.OperateAlone(interrupt, events, rules, out, options)
 	}, err
 }
 

@@ -12,8 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cep/cep/lib/internal/cli/command"
-	"github.com/cep/cep/lib/internal/cli/rulebook"
-	"github.com/cep/cep/lib/internal/cli/tuning"
+	"github.com/cep/cep/lib/internal/cli/settings"
 	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/policy/schedule"
 	"github.com/cep/cep/lib/internal/runtime/node"
@@ -39,7 +38,7 @@ results go from the operators to the merger. With neither, it writes one lane, f
 }
 
 func flags() []cli.Flag {
-	flags := append(rulebook.Flags(),
+	flags := append(settings.RuleFlags(),
 		&cli.BoolFlag{Name: "explain", Usage: "say how each rule will be run, and read no input"},
 		&cli.IntFlag{Name: "instances", Aliases: []string{"n"}, DefaultText: "1 of each --op", Usage: "start `N` of each --op, or else of the cep-op beside this program"},
 		&cli.StringSliceFlag{Name: "op", KeepSpace: true, Usage: "use the operator that `COMMAND` runs, or that listens at tcp://HOST:PORT; may be repeated"},
@@ -48,13 +47,13 @@ func flags() []cli.Flag {
 		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, Usage: "write to `DEST`, a file or tcp://HOST:PORT, in place of standard output"},
 		&cli.StringFlag{Name: "scheduler", DefaultText: schedule.Default, Usage: "place windows by `POLICY`: " + strings.Join(schedule.Names(), ", ")},
 	)
-	flags = append(append(flags, tuning.Flags()...),
+	flags = append(append(flags, settings.SchedulerFlags()...),
 		&cli.StringFlag{Name: "stats", TakesFile: true, Usage: "write the run's figures to `FILE`, as JSON"},
 		&cli.StringFlag{Name: "trace", TakesFile: true, Usage: "record the run in `FILE`, for cep-model"},
 		&cli.StringFlag{Name: "compress", Usage: "compress lanes and their results with `CODEC`: s2 or zstd"},
 		command.DurationFlag("timeout", 5*time.Second, "take an operator for dead after `D` of silence"),
 	)
-	return append(append(flags, rulebook.OperatorFlags()...), command.LinkFlags()...)
+	return append(append(flags, settings.OperatorFlags()...), command.LinkFlags()...)
 }
 
 func run(c *cli.Context) error {
@@ -105,7 +104,7 @@ func options(c *cli.Context) (o node.SplitOptions, err error) {
 	}
 	twoWay := c.IsSet("instances") || c.IsSet("op")
 	switch {
-	case !rulebook.Given(c):
+	case !settings.HasRules(c):
 		return o, command.Usage("no rules; give -q FILE or -e TEXT")
 	case c.NArg() > 1 || c.NArg() == 1 && c.IsSet("listen"):
 		return o, command.Usage("there is one input; `cep-gen read` merges several")
@@ -124,10 +123,10 @@ func options(c *cli.Context) (o node.SplitOptions, err error) {
 	if err := schedule.Check(o.Scheduler); err != nil {
 		return o, command.Usage("%w", err)
 	}
-	if o.Schedule, err = tuning.Options(c); err != nil {
+	if o.Schedule, err = settings.Scheduler(c); err != nil {
 		return o, err
 	}
-	o.Rules, err = rulebook.Load(c)
+	o.Rules, err = settings.Rules(c)
 	return o, err
 }
 

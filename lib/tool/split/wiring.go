@@ -11,8 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cep/cep/lib/internal/cli/command"
-	"github.com/cep/cep/lib/internal/cli/files"
-	"github.com/cep/cep/lib/internal/cli/rulebook"
+	"github.com/cep/cep/lib/internal/cli/settings"
 	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/runtime/node"
 	"github.com/cep/cep/lib/internal/system/link"
@@ -49,7 +48,7 @@ func connect(ctx context.Context, c *cli.Context, links link.Options, o *node.Sp
 		output = ""
 	}
 	if err = cmp.Or(err, checkDestinations(lanes, output, c.String("trace"), c.String("stats")),
-		files.Check(c, rulebook.Inputs(c), "output", "lane", "trace", "stats")); err != nil {
+		command.CheckFiles(c, settings.Inputs(c), "output", "lane", "trace", "stats")); err != nil {
 		return w, err
 	}
 	await, err := input(c, links)
@@ -144,7 +143,7 @@ func operators(ctx context.Context, c *cli.Context, links link.Options) (all []n
 }
 
 func sibling(c *cli.Context) (node.Operator, error) {
-	settings, err := rulebook.Operator(c)
+	options, err := settings.Operator(c)
 	if err != nil {
 		return node.Operator{}, err
 	}
@@ -153,6 +152,6 @@ func sibling(c *cli.Context) (node.Operator, error) {
 		return node.Operator{}, fmt.Errorf("-n: %w", err)
 	}
 	return node.Operator{Name: "cep-op", Connect: func(context.Context) (link.Conn, error) {
-		return link.Run(path, rulebook.Arguments(settings)...)
+		return link.Run(path, settings.OperatorArguments(options)...)
 	}}, nil
 }

@@ -1,6 +1,7 @@
-// Package rulebook reads the rules that a command line names, and holds the
-// flags that cep-split shares with cep-op.
-package rulebook
+// Package settings reads the flags that say what a job does, which cep-split,
+// cep-op and cep-model share: the rules, the operators' settings and the
+// scheduler's. It links the engine, so cep-gen may not import it.
+package settings
 
 import (
 	"fmt"
@@ -14,27 +15,26 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/cep/cep/lib/internal/cli/command"
-	"github.com/cep/cep/lib/internal/cli/files"
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/lang/syntax"
 )
 
-// Flags defines what Load reads.
-func Flags() []cli.Flag {
+// RuleFlags defines what Rules reads.
+func RuleFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "rules", Aliases: []string{"q"}, TakesFile: true, KeepSpace: true, Usage: "read rules from `FILE`, or from a folder's *.cep files; may be repeated"},
 		&cli.StringSliceFlag{Name: "rule", Aliases: []string{"e"}, KeepSpace: true, Usage: "take `TEXT` as rules, after those of -q; may be repeated"},
 	}
 }
 
-// Given reports whether the command line has rules.
-func Given(c *cli.Context) bool { return c.IsSet("rules") || c.IsSet("rule") }
+// HasRules reports whether the command line has rules.
+func HasRules(c *cli.Context) bool { return c.IsSet("rules") || c.IsSet("rule") }
 
 // Inputs returns the files that a tool with rules reads.
-func Inputs(c *cli.Context) []string { return append(files.Inputs(c), c.StringSlice("rules")...) }
+func Inputs(c *cli.Context) []string { return append(command.Inputs(c), c.StringSlice("rules")...) }
 
-// Load reads and checks the rules. Whatever is wrong with them is a wrong call, and what is doubtful a warning.
-func Load(c *cli.Context) (*rule.Set, error) {
+// Rules reads and checks the rules. Whatever is wrong with them is a wrong call, and what is doubtful a warning.
+func Rules(c *cli.Context) (*rule.Set, error) {
 	sources, err := collect(c)
 	if err != nil {
 		return nil, command.Usage("%w", err)

@@ -1,5 +1,4 @@
-// Package files keeps a tool from writing over a file that it needs.
-package files
+package command
 
 import (
 	"os"
@@ -8,7 +7,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cep/cep/lib/internal/cli/command"
 	"github.com/cep/cep/lib/internal/system/link"
 )
 
@@ -20,11 +18,11 @@ func Inputs(c *cli.Context) []string {
 	return c.Args().Slice()
 }
 
-// Check refuses a call that reads standard input twice, or in which one of
+// CheckFiles refuses a call that reads standard input twice, or in which one of
 // these flags names an input, or a file that another of them names.
-func Check(c *cli.Context, inputs []string, flags ...string) error {
+func CheckFiles(c *cli.Context, inputs []string, flags ...string) error {
 	if first := slices.Index(inputs, "-"); first >= 0 && slices.Contains(inputs[first+1:], "-") {
-		return command.Usage("standard input can be read only once")
+		return Usage("standard input can be read only once")
 	}
 	taken := slices.Clone(inputs)
 	for _, flag := range flags {
@@ -36,8 +34,8 @@ func Check(c *cli.Context, inputs []string, flags ...string) error {
 			if path == "" || path == "-" || path == "/dev/stderr" || link.IsTCP(path) {
 				continue
 			}
-			if slices.ContainsFunc(taken, func(other string) bool { return same(path, other) }) {
-				return command.Usage("--%s %s would write over a file that this run reads or writes; give another", flag, path)
+			if slices.ContainsFunc(taken, func(other string) bool { return sameFile(path, other) }) {
+				return Usage("--%s %s would write over a file that this run reads or writes; give another", flag, path)
 			}
 			taken = append(taken, path)
 		}
@@ -45,7 +43,7 @@ func Check(c *cli.Context, inputs []string, flags ...string) error {
 	return nil
 }
 
-func same(path, other string) bool {
+func sameFile(path, other string) bool {
 	info, err := os.Stat(path)
 	if err != nil {
 		// It is yet to be made, and may be named in two ways.

@@ -1,4 +1,4 @@
-package rulebook
+package settings
 
 import (
 	"strconv"
@@ -45,8 +45,8 @@ func Operator(c *cli.Context) (node.OperatorOptions, error) {
 	return o, nil
 }
 
-// Arguments returns the command line that gives a cep-op those settings.
-func Arguments(o node.OperatorOptions) []string {
+// OperatorArguments returns the command line that gives a cep-op those settings.
+func OperatorArguments(o node.OperatorOptions) []string {
 	arguments := []string{"--quiet", "--memory", strconv.FormatInt(o.Memory, 10), "--function-timeout", o.FunctionLimit.String()}
 	for _, f := range o.Functions {
 		arguments = append(arguments, "--function", f)

@@ -1,5 +1,4 @@
-// Package tuning holds the schedulers' flags, which cep-split and cep-model share.
-package tuning
+package settings
 
 import (
 	"fmt"
@@ -19,8 +18,8 @@ const (
 	maxParametersSize = 16 << 20
 )
 
-// Flags returns every flag that Options reads. Each tool adds its own --scheduler.
-func Flags() []cli.Flag {
+// SchedulerFlags returns every flag that Scheduler reads. Each tool adds its own --scheduler.
+func SchedulerFlags() []cli.Flag {
 	return append([]cli.Flag{
 		command.DurationFlag("latency", 0, "keep each event's queueing and processing under `D`, in as few copies as that allows; without it, aim at throughput"),
 		&cli.StringFlag{Name: "model", TakesFile: true,
@@ -39,8 +38,8 @@ func Flags() []cli.Flag {
 	)...)
 }
 
-// Options reads the flags, and the file that --model names.
-func Options(c *cli.Context) (schedule.Options, error) {
+// Scheduler reads the flags, and the file that --model names.
+func Scheduler(c *cli.Context) (schedule.Options, error) {
 	o := schedule.Options{
 		Bound:        command.Duration(c, "latency"),
 		Bins:         c.Int("bins"),
@@ -53,7 +52,7 @@ func Options(c *cli.Context) (schedule.Options, error) {
 	if c.IsSet("alpha") {
 		o.Alpha = new(c.Float64("alpha"))
 	}
-	if err := check(c); err != nil {
+	if err := checkScheduler(c); err != nil {
 		return o, err
 	}
 	if name := c.String("model"); name != "" {
@@ -65,7 +64,7 @@ func Options(c *cli.Context) (schedule.Options, error) {
 	return o, nil
 }
 
-func check(c *cli.Context) error {
+func checkScheduler(c *cli.Context) error {
 	for _, name := range []string{"latency", "monitor", "threshold"} {
 		if d := command.Duration(c, name); c.IsSet(name) && d == 0 {
 			return command.Usage("--%s %v: it must be above zero", name, d)
