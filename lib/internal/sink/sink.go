@@ -37,10 +37,10 @@ type Sink interface {
 	// End says that the input has ended. A Durable sink returns when all is durable.
 	End(complete bool) error
 
-	// Stop says that the run was interrupted.
+	// Stop says that the job was interrupted.
 	Stop() error
 
-	// Abort says that the run failed. It sends what is good, but never marks the output as ended.
+	// Abort says that the job failed. It sends what is good, but never marks the output as ended.
 	Abort()
 }
 
@@ -70,7 +70,7 @@ type Options struct {
 	Live bool
 
 	Durable  bool   // Sync will be called
-	Resume   []byte // from Sync, to go on with an earlier run's output
+	Resume   []byte // from Sync, to go on with an earlier job's output
 	Pipeline string // tells this pipeline's messages from any other's, and survives a restart
 
 	Link link.Options

@@ -69,12 +69,12 @@ func generate(c *cli.Context, origins []source.Origin, o source.Options, text *d
 	if err != nil {
 		return err
 	}
-	o.Speed, o.Complete, o.Resume, o.Policy.Warn = c.Float64("speed"), c.Bool("complete"), c.String("resume"), command.Warn
+	o.Speed, o.Complete, o.Resume, o.Handling.Warn = c.Float64("speed"), c.Bool("complete"), c.String("resume"), command.Warn
 	o.Open = func(header wire.Header) (sink.Sink, error) {
 		if header.Finite {
 			link.Relax()
 		}
-		return openOutput(c, text, sink.Options{Format: c.String("to"), Header: header, Live: o.Policy.Live || o.Speed > 0, Link: links})
+		return openOutput(c, text, sink.Options{Format: c.String("to"), Header: header, Live: o.Handling.Live || o.Speed > 0, Link: links})
 	}
 	run, err := source.New(origins, o)
 	if errors.Is(err, source.ErrOnce) {
@@ -100,7 +100,7 @@ func figures(p *source.Progress, sized bool) []command.Figure {
 		{Name: "held_events", Help: "Events read and not yet written.", Value: float64(p.Held.Load())},
 	}
 	if sized {
-		// A paced run reads far ahead of what is due.
+		// A paced job reads far ahead of what is due.
 		written, held := float64(p.Events.Load()), float64(p.Held.Load())
 		share := p.Share() * (written + 1) / (written + held + 1)
 		all = slices.Insert(all, 0, command.Figure{Name: "read", Help: "The share of the input that has been read and passed on.", Unit: command.Share, Value: share, Show: command.OnLine})

@@ -14,7 +14,7 @@ import (
 	"github.com/cep/cep/lib/internal/system/link"
 )
 
-// listen opens the addresses of --listen. It returns the inputs for UDP, and lets TCP's senders join the run.
+// listen opens the addresses of --listen. It returns the inputs for UDP, and lets TCP's senders join the job.
 func listen(c *cli.Context, text *decode.Options, o *source.Options) (datagrams []source.Origin, err error) {
 	if !c.IsSet("listen") {
 		return nil, nil

@@ -161,7 +161,7 @@ func runOptions(c *cli.Context, text *decode.Options) (o source.Options, err err
 	return source.Options{
 		Disorder: command.Duration(c, "disorder"), Memory: command.Size(c, "memory"), Idle: command.Duration(c, "idle"),
 		Arrival: text.ArrivalTime, Zone: text.Zone, Settings: string(settings),
-		Policy: source.Policy{
+		Handling: source.Handling{
 			Live: text.Live, Late: late, Rejects: rejects,
 			SkipLate: lenient || late != "", SkipUnreadable: lenient || onError == "skip" || rejects != "",
 		},

@@ -74,7 +74,7 @@ func fit(c *cli.Context) error {
 
 // runToFit returns a run whose events arrive as they do in the search for α. A
 // file that was read at full speed has gaps and scopes that no live run would.
-func (s *subject) runToFit() (*study.Run, error) {
+func (s *subject) runToFit() (*study.Job, error) {
 	batches := fmt.Sprint("batch:", s.halfWindow())
 	if s.recorded == nil || !s.retimed {
 		return s.run(batches)

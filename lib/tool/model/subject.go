@@ -142,7 +142,7 @@ func (s *subject) vary(c *cli.Context) (err error) {
 }
 
 // simulated returns the trace of a simulated run.
-func (s *subject) simulated(scheduler string) (*study.Run, error) {
+func (s *subject) simulated(scheduler string) (*study.Job, error) {
 	config := s.config
 	config.Scheduler, config.Record = scheduler, true
 	result, err := sim.Run(s.workload, config)
@@ -153,15 +153,15 @@ func (s *subject) simulated(scheduler string) (*study.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return study.NewRun(t)
+	return study.NewJob(t)
 }
 
 // run returns the recorded run, or if there is none, a simulated one under a scheduler.
-func (s *subject) run(scheduler string) (*study.Run, error) {
+func (s *subject) run(scheduler string) (*study.Job, error) {
 	if s.recorded == nil {
 		return s.simulated(scheduler)
 	}
-	return study.NewRun(s.recorded)
+	return study.NewJob(s.recorded)
 }
 
 // notes says how far the figures are real.

@@ -96,7 +96,7 @@ func (s *session) hear(_ *client.Conn, _ *client.Subscription, err error) {
 	}
 }
 
-// findStream waits out an election, so that a run can resume just after a server has died.
+// findStream waits out an election, so that a job can resume just after a server has died.
 func (s *session) findStream(ctx context.Context, subject string) error {
 	return s.retry(ctx, func(ctx context.Context) error {
 		name, err := s.js.StreamNameBySubject(ctx, subject)

@@ -26,7 +26,7 @@ type publisher struct {
 	subject string
 	window  []*pending
 	bytes   int
-	known   func(count int) // told at the end of the messages that the stream had before this run
+	known   func(count int) // told at the end of the messages that the stream had before this job
 	had     int
 }
 

@@ -167,7 +167,7 @@ func sortArguments(c *cli.Command, arguments []string) (result call, err error) 
 	return result, err
 }
 
-// document returns the text that the call asks for in place of a run, if any.
+// document returns the text that the call asks for in place of running the tool, if any.
 func (c call) document(root, chosen *cli.Command) (text string, asked bool, err error) {
 	switch shell, completes := c.values[completionFlag]; {
 	case c.values[helpFlag] != "":

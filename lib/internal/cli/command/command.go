@@ -92,7 +92,7 @@ func Warn(format string, a ...any) {
 // The second exits. Until a tool first calls this, either signal just kills it.
 func Interrupted() context.Context { return interrupted() }
 
-// ExitAtInterrupt is for a run that has nothing to drain: the first signal fails it.
+// ExitAtInterrupt is for a job that has nothing to drain: the first signal fails it.
 func ExitAtInterrupt() {
 	context.AfterFunc(Interrupted(), func() { exit(errors.New("interrupted")) })
 }

@@ -47,7 +47,7 @@ const (
 	RateOnLine                   // its rise a second, on the progress line
 )
 
-// progressEvery is also how long a run goes without a line, so that short ones show none.
+// progressEvery is also how long a job goes without a line, so that short ones show none.
 const progressEvery = 500 * time.Millisecond
 
 var watched struct {

@@ -7,8 +7,9 @@ import (
 	"github.com/cep/cep/lib/event"
 )
 
-// clockSlack is how far an event may lie behind a clock that ran on without
-// it, and be given the clock's time. Stamps in whole seconds need this much.
+// While all inputs are silent, a clock may move the stream's time on. An event up to
+// clockSlack behind that clock is given the clock's time, and is not late. Times
+// that were rounded down to whole seconds need this much.
 const clockSlack = time.Second
 
 // Merge interleaves queues by time, ties by the order in which they were added.
@@ -42,19 +43,19 @@ func (m *Merge) State() MergeState { return m.state }
 // Restore puts a new merge in an earlier one's state.
 func (m *Merge) Restore(s MergeState) { m.state = s }
 
-// Passed says that an earlier run's reader has dealt with all up to a point, to which a clock may
-// have brought it. That reader would ignore a new event from before then, so such an event is late.
+// Passed says that the job being resumed has written every match up to a point. The tools
+// downstream would ignore a new event from before that point, so such an event counts as late.
 func (m *Merge) Passed(at event.Point) { m.passed = at }
 
 // Add adds an input. Its events that do not fit go to setAside, whose error ends the call that met them.
-func (m *Merge) Add(setAside func(Misfit) error) *Queue {
+func (m *Merge) Add(setAside func(Outlier) error) *Queue {
 	q := &Queue{disorder: m.disorder, setAside: setAside, ceiling: Forever, high: Never, taken: event.Point{Time: Never}}
 	m.queues = append(m.queues, q)
 	return q
 }
 
 // Distrust makes q set aside events that are well ahead of the real time now,
-// unless the order as a whole is. A sender with a wrong clock would otherwise bear itself out.
+// unless the order as a whole is. A sender with a wrong clock would otherwise confirm its own jump.
 func (m *Merge) Distrust(q *Queue, now int64) {
 	q.ceiling = Forever
 	if high, future := m.Latest(), now+int64(clockSkew); high != Never && high <= future {
@@ -86,7 +87,7 @@ func (m *Merge) Latest() int64 {
 	return high
 }
 
-// RunClock lets time pass without events: so long has gone by since Latest was shown.
+// RunClock lets time pass without events: quiet is the real time since an input first showed Latest.
 func (m *Merge) RunClock(quiet time.Duration) {
 	if high := m.Latest(); high != Never && high < Forever-int64(quiet) {
 		m.clock = max(m.clock, earlier(high+int64(quiet), m.disorder))
@@ -108,7 +109,7 @@ func (m *Merge) limit(index int) int64 {
 	return max(limit, m.clock)
 }
 
-// yield returns the latest time that may pass an event at t, which goes first in a tie or not.
+// yield returns the latest time that may go out before an event at t. first says that the event at t wins a tie.
 func yield(t int64, first bool) int64 {
 	if first {
 		return earlier(t, 1)
@@ -146,34 +147,34 @@ func (m *Merge) Next(until int64) ([]event.Event, error) {
 			return nil, nil
 		}
 		q := m.queues[index]
-		run := q.peek(limit)
+		events := q.peek(limit)
 		if m.state.Seq < m.passed.Seq {
-			run = run[:min(uint64(len(run)), m.passed.Seq-m.state.Seq)]
+			events = events[:min(uint64(len(events)), m.passed.Seq-m.state.Seq)]
 		} else {
 			m.state.Promised = max(m.state.Promised, m.passed.Time)
 		}
 		if head >= m.state.Last && head >= earlier(m.state.Promised, int64(clockSlack)) {
-			q.drop(len(run))
-			return m.number(run), nil
+			q.drop(len(events))
+			return m.number(events), nil
 		}
 		// The others went on while this input was quiet.
 		q.drop(1)
-		if err := q.setAside(Misfit{Event: &run[0], By: span(head, m.state.Promised)}); err != nil {
+		if err := q.setAside(Outlier{Event: &events[0], By: span(head, m.state.Promised)}); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (m *Merge) number(run []event.Event) []event.Event {
+func (m *Merge) number(events []event.Event) []event.Event {
 	s := m.state
-	s.Last = run[len(run)-1].Time
-	for i := range run {
+	s.Last = events[len(events)-1].Time
+	for i := range events {
 		s.Seq++
-		run[i].Seq, run[i].Time = s.Seq, max(run[i].Time, s.Promised)
+		events[i].Seq, events[i].Time = s.Seq, max(events[i].Time, s.Promised)
 	}
 	s.Promised = max(s.Promised, s.Last)
 	m.state = s
-	return run
+	return events
 }
 
 // Promise returns a mark for the present: how far time has come, at most until.

@@ -28,7 +28,7 @@ type rig struct {
 func newRig(t *testing.T, disorder int64, inputs ...[]int64) *rig {
 	r := &rig{t: t, merge: NewMerge(time.Duration(disorder * second)), inputs: inputs, at: make([]int, len(inputs))}
 	for range inputs {
-		r.queues = append(r.queues, r.merge.Add(func(m Misfit) error {
+		r.queues = append(r.queues, r.merge.Add(func(m Outlier) error {
 			r.aside = append(r.aside, fmt.Sprintf("%s%s%s", m.Event.Values[0].Text(), map[bool]string{true: "+", false: "-"}[m.Ahead], m.By))
 			return nil
 		}))
@@ -108,11 +108,11 @@ func TestOrder(t *testing.T) {
 		"one in the future":         {0, [][]int64{{1, 2, 7203, 3, 4}}, "a1 a2 a4 a5", "a3+1h59m59s"},
 		"the first in the future":   {5, [][]int64{{year, 1, 0}}, "a3 a2", "a1+8760h0m0s"},
 		"two in the future":         {0, [][]int64{{1, 3602, 3602, 2, 2, 2}}, "a1 a4 a5 a6", "a2+1h0m0s a3+1h0m0s"},
-		"one witness, far behind":   {0, [][]int64{{1, year + 2, 2}}, "a1 a3", "a2+8760h0m0s"},
-		"one witness, not far":      {0, [][]int64{{0, 300, 120}}, "a1 a2", "a3-3m0s"},
+		"one follower, far behind":  {0, [][]int64{{1, year + 2, 2}}, "a1 a3", "a2+8760h0m0s"},
+		"one follower, not far":     {0, [][]int64{{0, 300, 120}}, "a1 a2", "a3-3m0s"},
 		"a real gap":                {0, [][]int64{{1, year, year + 1, 2, year + 2}}, "a1 a2 a3 a5", "a4-8759h59m59s"},
 		"a clock that is set back":  {0, [][]int64{{3000, 3300, 0, 300, 600, 3300}}, "a1 a2 a6", "a3-55m0s a4-50m0s a5-45m0s"},
-		"a leap at the end is kept": {0, [][]int64{{1, year}}, "a1 a2", ""},
+		"a jump at the end is kept": {0, [][]int64{{1, year}}, "a1 a2", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for seed := range int64(20) {
@@ -124,7 +124,7 @@ func TestOrder(t *testing.T) {
 	}
 }
 
-func randomInputs(random *rand.Rand, leaps bool) [][]int64 {
+func randomInputs(random *rand.Rand, jumps bool) [][]int64 {
 	inputs := make([][]int64, 1+random.Intn(3))
 	for i := range inputs {
 		now := int64(0)
@@ -132,9 +132,9 @@ func randomInputs(random *rand.Rand, leaps bool) [][]int64 {
 			now += int64(random.Intn(3))
 			t := now - int64(random.Intn(2)*random.Intn(8))
 			switch n := random.Intn(20); {
-			case leaps && n == 0:
+			case jumps && n == 0:
 				t += 1e6
-			case leaps && n == 1:
+			case jumps && n == 1:
 				now += 1000
 			}
 			inputs[i] = append(inputs[i], t)
@@ -205,8 +205,8 @@ func TestRestartsAreForgotten(t *testing.T) {
 		for r.push(0, 10); r.take(); {
 		}
 	}
-	if from := r.queues[0].State().Position.(int); from < len(times)-50 || len(r.queues[0].restarts) > 5 {
-		t.Errorf("a resumed run would reread from %d, one of %d restarts", from, len(r.queues[0].restarts))
+	if from := r.queues[0].State().Position.(int); from < len(times)-50 || len(r.queues[0].rereads) > 5 {
+		t.Errorf("a resumed run would reread from %d, one of %d rereads", from, len(r.queues[0].rereads))
 	}
 }
 
@@ -241,7 +241,7 @@ func TestTheClockRunsOn(t *testing.T) {
 	}
 }
 
-func TestALiveLeapWaitsOnlyIfIncredible(t *testing.T) {
+func TestALiveJumpWaitsOnlyIfImplausible(t *testing.T) {
 	const now = 1_000_000
 	r := newRig(t, 0, []int64{now - 7200, now, now + 200_000, now + 1})
 	for _, want := range []string{"a1", "a1 a2", "a1 a2"} {

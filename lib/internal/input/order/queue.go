@@ -19,8 +19,8 @@ const (
 	Forever = math.MaxInt64
 )
 
-// Misfit is an event that has no place in the order.
-type Misfit struct {
+// Outlier is an event that has no place in the order.
+type Outlier struct {
 	Event *event.Event
 	Ahead bool          // it is far in the future, rather than late
 	By    time.Duration // how far it lies behind the events before it, or ahead of those around it
@@ -29,30 +29,30 @@ type Misfit struct {
 // Queue orders one input. In the events that it is given, Seq is any number
 // that rises through the input, such as the line.
 type Queue struct {
-	// Quiet says that the input has gone silent, and is to hold nobody back.
+	// Quiet says that the input has gone silent, and must not hold the other inputs back.
 	Quiet bool
 
 	disorder int64
-	setAside func(Misfit) error
+	setAside func(Outlier) error
 	ceiling  int64 // a later event is far in the future, whatever follows it
 	high     int64 // the latest time accepted
 	ended    bool
 
-	waiting []event.Event // not yet judged: a leap, and too few events after it
+	waiting []event.Event // not yet judged: a jump, and too few events after it
 	held    heap          // accepted, but an earlier one may still come
 	ready   []event.Event // in order, and before all that are held
 	buffer  []event.Event // the memory of ready
 	slab    []event.Value // for the values of events that outlive a Push
 
-	restarts []restart // from the last one before every event still here
-	next     any       // the position after the last Push
-	judged   uint64
-	replay   uint64      // events up to this Seq were judged before a resume
-	taken    event.Point // the greatest that has left
+	rereads []rereadPoint // oldest first; the first lies before every event that the queue still holds
+	next    any           // the position after the last Push
+	judged  uint64        // the Seq of the last event accepted or set aside
+	replay  uint64        // events up to this Seq were judged before a resume
+	taken   event.Point   // the point of the latest event given out
 }
 
-// restart is a place to reread from, with all that judging needs to know of what came before.
-type restart struct {
+// rereadPoint is a position in the input, with the latest time accepted before that position.
+type rereadPoint struct {
 	position any
 	high     int64
 }
@@ -65,11 +65,11 @@ type QueueState struct {
 	Taken    event.Point `json:"taken"`
 }
 
-// State returns a state from which rereading gives the events that have not yet left.
+// State returns a state from which rereading gives the events that have not yet been given out.
 func (q *Queue) State() QueueState {
-	from := restart{q.next, q.high}
-	if q.forget(); len(q.restarts) > 0 {
-		from = q.restarts[0]
+	from := rereadPoint{q.next, q.high}
+	if q.forget(); len(q.rereads) > 0 {
+		from = q.rereads[0]
 	}
 	return QueueState{Position: from.position, High: from.high, Judged: max(q.judged, q.replay), Taken: q.taken}
 }
@@ -79,14 +79,14 @@ func (q *Queue) Restore(s QueueState) {
 	q.next, q.high, q.replay, q.taken = s.Position, s.High, s.Judged, s.Taken
 }
 
-// forget drops the restarts that no event still here needs.
+// forget drops the rereads that no event still here needs.
 func (q *Queue) forget() {
 	empty := len(q.ready)+len(q.held.events) == 0
 	if empty && len(q.waiting) == 0 {
-		q.restarts = q.restarts[:0]
+		q.rereads = q.rereads[:0]
 	}
-	for len(q.restarts) > 1 && (empty || q.restarts[1].high < q.taken.Time) {
-		q.restarts = q.restarts[1:]
+	for len(q.rereads) > 1 && (empty || q.rereads[1].high < q.taken.Time) {
+		q.rereads = q.rereads[1:]
 	}
 }
 
@@ -106,7 +106,7 @@ func (q *Queue) Push(events []event.Event, position any) error {
 		return err
 	}
 	if len(q.waiting) == 0 && len(events) > 0 {
-		q.restarts = append(q.restarts, restart{q.next, q.high})
+		q.rereads = append(q.rereads, rereadPoint{q.next, q.high})
 		judged, err := q.judge(events, nil, false)
 		if err != nil {
 			return err
@@ -148,30 +148,30 @@ func (q *Queue) judgeWaiting(following []event.Event, final bool) error {
 }
 
 // judge accepts or sets aside each of events, and returns how many. Unless
-// final, it stops at a leap that is followed by too few to tell.
+// final is set, it stops at a jump that too few events follow for a vote.
 func (q *Queue) judge(events, following []event.Event, final bool) (int, error) {
 	for i := 0; i < len(events); i++ {
-		if i += q.acceptRun(events[i:]); i == len(events) {
+		if i += q.acceptInOrder(events[i:]); i == len(events) {
 			break
 		}
 		e := &events[i]
-		misfit := Misfit{Event: e}
+		outlier := Outlier{Event: e}
 		switch {
 		case e.Time < q.watermark():
-			misfit.By = span(e.Time, q.high)
+			outlier.By = span(e.Time, q.high)
 		case e.Time > q.ceiling:
-			misfit.Ahead, misfit.By = true, span(q.ceiling-int64(clockSkew), e.Time)
-		case q.leaps(e.Time):
+			outlier.Ahead, outlier.By = true, span(q.ceiling-int64(clockSkew), e.Time)
+		case q.jumps(e.Time):
 			var known bool
-			if misfit.By, known = q.lead(e.Time, events[i+1:], following); !known && !final {
+			if outlier.By, known = q.lead(e.Time, events[i+1:], following); !known && !final {
 				return i, nil
 			}
-			misfit.Ahead = misfit.By > 0
+			outlier.Ahead = outlier.By > 0
 		}
-		if q.judged = e.Seq; misfit.By == 0 {
+		if q.judged = e.Seq; outlier.By == 0 {
 			q.accept(e)
 		} else if e.Seq > q.replay {
-			if err := q.setAside(misfit); err != nil {
+			if err := q.setAside(outlier); err != nil {
 				return i, err
 			}
 		}
@@ -179,13 +179,13 @@ func (q *Queue) judge(events, following []event.Event, final bool) (int, error) 
 	return len(events), nil
 }
 
-// acceptRun is the fast way for the first events, as far as each follows closely on the one before.
-func (q *Queue) acceptRun(events []event.Event) (n int) {
+// acceptInOrder is judge's fast path. It accepts events up to the first that is late or jumps, and returns how many.
+func (q *Queue) acceptInOrder(events []event.Event) (n int) {
 	if q.disorder > 0 || q.judged < q.replay || q.high == Never || q.ceiling != Forever {
 		return 0
 	}
 	high := q.high
-	for n < len(events) && events[n].Time >= high && uint64(events[n].Time-high) <= uint64(leap) {
+	for n < len(events) && events[n].Time >= high && uint64(events[n].Time-high) <= uint64(minJump) {
 		high = events[n].Time
 		n++
 	}
@@ -198,7 +198,7 @@ func (q *Queue) acceptRun(events []event.Event) (n int) {
 func (q *Queue) accept(e *event.Event) {
 	q.high = max(q.high, e.Time)
 	switch {
-	case e.Seq <= q.replay && !q.taken.Before(e.Point()): // it left before the resume
+	case e.Seq <= q.replay && !q.taken.Before(e.Point()): // the event was given out before the resume
 	case q.disorder == 0:
 		q.ready = append(q.ready, *e)
 	default:

@@ -12,8 +12,8 @@ import (
 	"github.com/cep/cep/lib/internal/stream/render"
 )
 
-// Policy says what becomes of records that cannot go into the stream. By default each stops the run.
-type Policy struct {
+// Handling says what becomes of records that cannot go into the stream. By default each stops the job.
+type Handling struct {
 	Live           bool   // warn of them as they come
 	SkipLate       bool   // count a late event and go on
 	SkipUnreadable bool   // likewise
@@ -31,10 +31,10 @@ const (
 
 // aside applies a policy.
 type aside struct {
-	Policy
+	Handling
 	progress *Progress
 	state    asideState
-	failed   bool // the run has, so nothing more is to be recorded
+	failed   bool // the job has, so nothing more is to be recorded
 
 	late, rejects sideFile
 	json          *sink.JSON
@@ -70,7 +70,7 @@ func (a *aside) open(zoneName string, durable bool) error {
 	return a.rejects.open(a.Rejects, &a.state.RejectsBytes, durable)
 }
 
-func (a *aside) misfit(m order.Misfit, place string) error {
+func (a *aside) outlier(m order.Outlier, place string) error {
 	if !a.SkipLate || a.failed {
 		return errors.New(describe(m, place, "--sort orders a file, and --late FILE sets such events aside"))
 	}
@@ -84,7 +84,7 @@ func (a *aside) misfit(m order.Misfit, place string) error {
 	return a.late.add(a.line)
 }
 
-func describe(m order.Misfit, place, outcome string) string {
+func describe(m order.Outlier, place, outcome string) string {
 	when, by := render.AppendTime(nil, m.Event.Time, nil), render.AppendText(nil, event.Duration(m.By), nil)
 	if m.Ahead {
 		return fmt.Sprintf("%s: the time %s is %s ahead of the events around it, and would make them late; --disorder %[3]s would let it stand; %s", place, when, by, outcome)
@@ -127,8 +127,8 @@ func (a *aside) flush() error { return errors.Join(a.late.flush(), a.rejects.flu
 func (a *aside) close() error { return errors.Join(a.late.close(), a.rejects.close()) }
 
 // Report prints the counts of what was set aside, if there was any.
-func (r *Run) Report() {
-	a := r.aside
+func (s *Source) Report() {
+	a := s.aside
 	if a.state.Late > 0 {
 		a.Warn("%d late%s", a.state.Late, a.late.whereabouts())
 	}

@@ -73,7 +73,7 @@ func (c content) recognise(position json.RawMessage) (Input, error) {
 
 func (c content) Close() error { return c.bytes.Close() }
 
-func (c content) prospect(ready bool) Prospect {
+func (c content) readiness(ready bool) Readiness {
 	if ready || c.prompt {
 		return AtHand
 	}
@@ -112,12 +112,12 @@ type text struct {
 }
 
 func (t *text) Read() (chunk Chunk, err error) {
-	// The first chunk is empty, so that a run has a position before any event.
+	// The first chunk is empty, so that a job has a position before any event.
 	if t.begun {
 		chunk.Events, err = t.decoder.Read()
 	}
 	state := t.decoder.State()
-	chunk.Position, chunk.Next = &state, t.prospect(t.decoder.Ready())
+	chunk.Position, chunk.Next = &state, t.readiness(t.decoder.Ready())
 	chunk.Place = func(seq uint64) string { return state.Place(t.name, seq) }
 	if t.begun = true; !t.described {
 		var fields []string
@@ -151,7 +151,7 @@ func (c content) openStream(r io.Reader, position json.RawMessage) (Input, error
 
 func (s *saved) Read() (chunk Chunk, err error) {
 	if s.header != nil {
-		chunk = Chunk{Header: s.header, Next: s.prospect(s.reader.Ready())}
+		chunk = Chunk{Header: s.header, Next: s.readiness(s.reader.Ready())}
 		s.header = nil
 		return chunk, nil
 	}
@@ -166,7 +166,7 @@ func (s *saved) Read() (chunk Chunk, err error) {
 	} else if s.rest.Mark != nil {
 		chunk.Promise = &s.rest.Mark.Time
 	}
-	chunk.Next, chunk.Complete = s.prospect(len(s.rest.Events) > 0 || s.reader.Ready()), s.reader.Complete()
+	chunk.Next, chunk.Complete = s.readiness(len(s.rest.Events) > 0 || s.reader.Ready()), s.reader.Complete()
 	return chunk, err
 }
 

@@ -1,7 +1,7 @@
 // Package source makes one numbered event stream of any inputs: files,
 // followed files, senders, scenarios or a broker's partitions. It reads them
 // without letting one block another, hands their events to package order,
-// paces the result, and writes the marks that a later run can resume from.
+// paces the result, and writes the marks that a later job can resume from.
 package source
 
 import (
@@ -24,16 +24,16 @@ const batchEvents = 512
 type Origin struct {
 	Name string
 
-	// Identity tells this input from any other, in this run and later ones.
+	// Identity tells this input from any other, in this job and later ones.
 	// It is empty if the input cannot be reread.
 	Identity string
 
 	// Open starts reading after the chunk that had this Position, or at the
-	// start if there is none. ctx ends with the run.
+	// start if there is none. ctx ends with the job.
 	Open func(ctx context.Context, position json.RawMessage) (Input, error)
 
 	// Next describes Open and the first Read, as a chunk's Next does the Read after it.
-	Next Prospect
+	Next Readiness
 
 	// Patience is how long the input may be silent and still hold the others
 	// back, unless --idle says. Zero is for ever.
@@ -44,20 +44,20 @@ type Origin struct {
 // but not always from the same goroutine.
 type Input interface {
 	// Read returns the next records, and may wait for them. It returns io.EOF
-	// at the end. Any other error fails the run; a chunk beside it is still used.
+	// at the end. Any other error fails the job; a chunk beside it is still used.
 	Read() (Chunk, error)
 
 	Close() error
 }
 
-// Prospect says what is known of an input's next read.
-type Prospect int
+// Readiness says what is known of an input's next read.
+type Readiness int
 
 // The prospects.
 const (
-	Unknown Prospect = iota // it may wait for ever, and meanwhile the input counts as silent
-	Coming                  // it may wait, but for something that exists: the input holds the others back
-	AtHand                  // it will not wait
+	Unknown Readiness = iota // it may wait for ever, and meanwhile the input counts as silent
+	Coming                   // it may wait, but for something that exists: the input holds the others back
+	AtHand                   // it will not wait
 )
 
 // Chunk is what one read gave. It may be empty.
@@ -73,7 +73,7 @@ type Chunk struct {
 	// change later, and encoding/json must be able to write it.
 	Position any
 
-	Next Prospect
+	Next Readiness
 
 	// Place names the record with that Seq in a message, as "file:12". It is
 	// called while a later Read may be under way. If nil, the last one given holds.

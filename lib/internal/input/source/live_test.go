@@ -27,12 +27,12 @@ func after(events int, do func()) cue {
 }
 
 // play runs until the cues have come in turn, and then interrupts.
-func play(t *testing.T, origins []Origin, o Options, cues ...cue) (*recorder, *Run) {
+func play(t *testing.T, origins []Origin, o Options, cues ...cue) (*recorder, *Source) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	r := &recorder{flushed: func(r *recorder) {
-		for len(cues) > 0 && cues[0].when(r) {
+	s := &recorder{flushed: func(s *recorder) {
+		for len(cues) > 0 && cues[0].when(s) {
 			if cues[0].do != nil {
 				cues[0].do()
 			}
@@ -42,11 +42,11 @@ func play(t *testing.T, origins []Origin, o Options, cues ...cue) (*recorder, *R
 			cancel()
 		}
 	}}
-	run, err := r.run(ctx, origins, o)
-	if must(t, err); len(cues) > 0 || r.ending != "stopped" {
-		t.Fatalf("%d cues never came, and the stream has %s after %q", len(cues), r.ending, r.events)
+	run, err := s.run(ctx, origins, o)
+	if must(t, err); len(cues) > 0 || s.ending != "stopped" {
+		t.Fatalf("%d cues never came, and the stream has %s after %q", len(cues), s.ending, s.events)
 	}
-	return r, run
+	return s, run
 }
 
 func (r *recorder) expect(t *testing.T, want string) {
@@ -189,7 +189,7 @@ func TestAFileOfWhichOnlyTheHeaderWasReadIsFoundAgain(t *testing.T) {
 
 func TestIdleness(t *testing.T) {
 	busy, silent := write(t, "busy", "t\n10\n"), write(t, "silent", "")
-	r, run := play(t, followed(t, busy, silent), Options{Idle: 10 * time.Millisecond, Policy: Policy{SkipLate: true}},
+	r, run := play(t, followed(t, busy, silent), Options{Idle: 10 * time.Millisecond, Handling: Handling{SkipLate: true}},
 		cue{func(r *recorder) bool { return r.last.Time > int64(10*time.Second) }, func() { add(t, silent, "t\n5\n60\n") }},
 		after(2, nil))
 	if r.expect(t, "10 60"); run.Progress.Late.Load() != 1 {
@@ -234,19 +234,19 @@ func TestSenders(t *testing.T) {
 	dial("\x00\x00\x00\x09\x92\xa3cep\xc1\xc1\xc1\xc1")
 	dial("t,a\n1,x\nbroken\n3,x\n100,x\n").Close()
 	dial(`{"t":2}` + "\n" + `{"t":4}` + "\n")
-	o := Options{Joiners: joiners, Idle: 10 * time.Millisecond, Disorder: time.Hour, Policy: Policy{Live: true, SkipLate: true, SkipUnreadable: true}}
+	o := Options{Joiners: joiners, Idle: 10 * time.Millisecond, Disorder: time.Hour, Handling: Handling{Live: true, SkipLate: true, SkipUnreadable: true}}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	var run *Run
-	r := recorder{flushed: func(*recorder) {
+	var run *Source
+	s := recorder{flushed: func(*recorder) {
 		if held, _ := run.held(); held == 5 && run.Progress.Unreadable.Load() == 2 {
 			cancel()
 		}
 	}}
-	run, err = New(nil, r.options(o))
+	run, err = New(nil, s.options(o))
 	must(t, err)
 	must(t, run.Do(ctx))
-	if r.expect(t, "1 2 3 4 100"); ctx.Err() != context.Canceled {
+	if s.expect(t, "1 2 3 4 100"); ctx.Err() != context.Canceled {
 		t.Errorf("%d unreadable", run.Progress.Unreadable.Load())
 	}
 }
@@ -262,7 +262,7 @@ func TestDatagramsWithArrivalTime(t *testing.T) {
 	}
 	start := time.Now().UnixNano()
 	origin := Datagrams(conn, reading(t, decode.Flags{From: decode.Syslog, ArrivalTime: true}))
-	r, run := play(t, []Origin{origin}, Options{Arrival: true, Policy: Policy{SkipUnreadable: true}}, after(2, nil))
+	r, run := play(t, []Origin{origin}, Options{Arrival: true, Handling: Handling{SkipUnreadable: true}}, after(2, nil))
 	if !strings.Contains(r.events[1], "second") || r.last.Time < start || run.Progress.Unreadable.Load() != 1 {
 		t.Errorf("got %q", r.events)
 	}

@@ -5,10 +5,10 @@ import (
 	"sync/atomic"
 )
 
-// Progress is how far a run has come. Any goroutine may read it.
+// Progress is how far a job has come. Any goroutine may read it.
 type Progress struct {
-	Events     atomic.Uint64 // written by this run
-	Late       atomic.Uint64 // these two include the runs that this one resumed
+	Events     atomic.Uint64 // written by this job
+	Late       atomic.Uint64 // these two include the jobs that this one resumed
 	Unreadable atomic.Uint64
 	Held       atomic.Int64 // events read and not yet written
 	share      atomic.Uint64

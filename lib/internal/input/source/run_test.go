@@ -79,12 +79,12 @@ func (r *recorder) End(complete bool) error {
 
 func (r *recorder) options(o Options) Options {
 	o.Open = func(h wire.Header) (sink.Sink, error) { r.header = h; return r, nil }
-	o.Policy.Warn = func(string, ...any) {}
+	o.Handling.Warn = func(string, ...any) {}
 	return o
 }
 
-func (r *recorder) run(ctx context.Context, origins []Origin, o Options) (*Run, error) {
-	run, err := New(origins, r.options(o))
+func (s *recorder) run(ctx context.Context, origins []Origin, o Options) (*Source, error) {
+	run, err := New(origins, s.options(o))
 	if err != nil {
 		return nil, err
 	}
@@ -180,7 +180,7 @@ func TestResumingGivesTheUnbrokenRun(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			o := Options{Disorder: c.disorder, Resume: dir + "/checkpoint", Policy: Policy{SkipLate: true, SkipUnreadable: true, Late: dir + "/late", Rejects: dir + "/rejects"}}
+			o := Options{Disorder: c.disorder, Resume: dir + "/checkpoint", Handling: Handling{SkipLate: true, SkipUnreadable: true, Late: dir + "/late", Rejects: dir + "/rejects"}}
 			var whole recorder
 			run, err := whole.run(t.Context(), c.origins(), o)
 			must(t, err)
@@ -220,15 +220,15 @@ func TestResumingGivesTheUnbrokenRun(t *testing.T) {
 }
 
 // setAside returns the counts and the lines that were kept, which several inputs may give in any order.
-func setAside(t *testing.T, r *Run) string {
+func setAside(t *testing.T, s *Source) string {
 	var lines []string
-	for _, path := range []string{r.Policy.Late, r.Policy.Rejects} {
+	for _, path := range []string{s.Handling.Late, s.Handling.Rejects} {
 		data, err := os.ReadFile(path)
 		must(t, err)
 		lines = append(lines, strings.Split(string(data), "\n")...)
 	}
 	slices.Sort(lines)
-	return fmt.Sprint(r.Progress.Late.Load(), r.Progress.Unreadable.Load(), lines)
+	return fmt.Sprint(s.Progress.Late.Load(), s.Progress.Unreadable.Load(), lines)
 }
 
 func TestResumeRefusesAnotherInput(t *testing.T) {
@@ -274,7 +274,7 @@ func TestAFailureKeepsTheGoodEventsAndGivesNoEnd(t *testing.T) {
 }
 
 func TestHeldEventsAreBounded(t *testing.T) {
-	o := Options{Disorder: time.Hour, Memory: 10_000, Policy: Policy{SkipLate: true, SkipUnreadable: true}}
+	o := Options{Disorder: time.Hour, Memory: 10_000, Handling: Handling{SkipLate: true, SkipUnreadable: true}}
 	if _, err := new(recorder).run(t.Context(), files(t, seconds, write(t, "a", messy(1))), o); err == nil || !strings.Contains(err.Error(), "--memory") {
 		t.Error(err)
 	}

@@ -19,7 +19,7 @@ type sideFile struct {
 	durable bool
 }
 
-// open cuts the file at path to the length that it had at the point where the run begins.
+// open cuts the file at path to the length that it had at the point where the job begins.
 func (s *sideFile) open(path string, length *int64, durable bool) error {
 	if path == "" {
 		return nil

@@ -69,7 +69,7 @@ func (s spills) merge() (sortedEvents, error) {
 		if readers[i], err = wire.NewReader(io.NewSectionReader(spill.file, 0, order.Forever)); err != nil {
 			return nil, err
 		}
-		queues[i] = merge.Add(func(order.Misfit) error { return errors.New("a temporary file is out of order") })
+		queues[i] = merge.Add(func(order.Outlier) error { return errors.New("a temporary file is out of order") })
 	}
 	var batch batchBuilder
 	return func() ([]event.Event, error) {

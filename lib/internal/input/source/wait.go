@@ -10,7 +10,7 @@ import (
 )
 
 // settleAfter is how long a pause must be before events that wait for
-// witnesses to a leap in time go on without them.
+// later events to confirm a jump in time go on without them.
 const settleAfter = 5 * time.Millisecond
 
 // clockPeriod is between the marks of a clock that runs on. It bounds how late
@@ -20,36 +20,36 @@ const clockPeriod = 125 * time.Millisecond
 const forever = time.Duration(math.MaxInt64)
 
 // wait lets silence have its effects, flushes, and blocks until there is something to do.
-func (r *Run) wait(ctx context.Context) error {
+func (s *Source) wait(ctx context.Context) error {
 	now := time.Now()
-	pause, err := r.heedSilence(now)
+	pause, err := s.heedSilence(now)
 	if err != nil {
 		return err
 	}
-	until := r.pace.until(r.merge)
-	if err := r.emit(until); err != nil {
+	until := s.pace.until(s.merge)
+	if err := s.emit(until); err != nil {
 		return err
 	}
-	if err := r.flush(now, until); err != nil {
+	if err := s.flush(now, until); err != nil {
 		return err
 	}
-	if next, ok := r.merge.Upcoming(); ok {
-		pause = min(pause, r.pace.before(next), markPeriod)
+	if next, ok := s.merge.Upcoming(); ok {
+		pause = min(pause, s.pace.before(next), markPeriod)
 	}
-	if r.merge.Done() || slices.ContainsFunc(r.feeds, (*feed).wantsRead) {
+	if s.merge.Done() || slices.ContainsFunc(s.inputs, (*inputState).wantsRead) {
 		return nil
 	}
-	if r.timer == nil {
-		r.timer = time.NewTimer(pause)
+	if s.timer == nil {
+		s.timer = time.NewTimer(pause)
 	} else {
-		r.timer.Reset(pause)
+		s.timer.Reset(pause)
 	}
 	select {
-	case got := <-r.results:
-		return r.receive(got)
-	case origin := <-r.Joiners:
-		r.add(origin).joined = true
-	case <-r.timer.C:
+	case got := <-s.results:
+		return s.receive(got)
+	case origin := <-s.Joiners:
+		s.add(origin).joined = true
+	case <-s.timer.C:
 	case <-ctx.Done():
 	}
 	return nil
@@ -57,36 +57,36 @@ func (r *Run) wait(ctx context.Context) error {
 
 // heedSilence stops waiting for the inputs that have been silent for long
 // enough, and runs the clock if all have. It returns when to look again.
-func (r *Run) heedSilence(now time.Time) (pause time.Duration, err error) {
+func (s *Source) heedSilence(now time.Time) (pause time.Duration, err error) {
 	pause = forever
 	allQuiet := true
-	for _, f := range r.feeds {
-		if f.pending && f.Next == Unknown {
-			silence := now.Sub(f.silentSince)
-			if f.queue.Unsettled() && silence < settleAfter {
+	for _, in := range s.inputs {
+		if in.pending && in.Next == Unknown {
+			silence := now.Sub(in.silentSince)
+			if in.queue.Unsettled() && silence < settleAfter {
 				pause = min(pause, settleAfter-silence)
-			} else if err := f.queue.Settle(now.UnixNano()); err != nil {
+			} else if err := in.queue.Settle(now.UnixNano()); err != nil {
 				return 0, err
 			}
-			if f.Patience > silence {
-				pause = min(pause, f.Patience-silence)
-			} else if f.Patience > 0 {
-				f.queue.Quiet = true
+			if in.Patience > silence {
+				pause = min(pause, in.Patience-silence)
+			} else if in.Patience > 0 {
+				in.queue.Quiet = true
 			}
 		}
-		allQuiet = allQuiet && (f.queue.Quiet || f.ended)
+		allQuiet = allQuiet && (in.queue.Quiet || in.ended)
 	}
-	if latest := r.merge.Latest(); latest > r.latest {
-		r.latest, r.latestAt = latest, now
+	if latest := s.merge.Latest(); latest > s.latest {
+		s.latest, s.latestAt = latest, now
 	}
-	if r.Idle == 0 && !r.Arrival || r.Counted || r.latest == order.Never || !allQuiet {
+	if s.Idle == 0 && !s.Arrival || s.Counted || s.latest == order.Never || !allQuiet {
 		return pause, nil
 	}
-	silence := now.Sub(r.latestAt)
-	if silence < r.Idle {
-		return min(pause, r.Idle-silence), nil
+	silence := now.Sub(s.latestAt)
+	if silence < s.Idle {
+		return min(pause, s.Idle-silence), nil
 	}
-	r.merge.RunClock(silence)
+	s.merge.RunClock(silence)
 	return min(pause, clockPeriod), nil
 }
 

@@ -32,7 +32,7 @@ func TestPartOfATraceIsUsed(t *testing.T) {
 		if n := len(part.Arrivals); !errors.Is(part.Partial, want) || n >= len(whole.Arrivals) || part.Arrivals[n-1] != whole.Arrivals[n-1] {
 			t.Errorf("%d arrivals of %d: %v", n, len(whole.Arrivals), part.Partial)
 		}
-		if _, err := NewRun(part); err != nil || whole.Partial != nil {
+		if _, err := NewJob(part); err != nil || whole.Partial != nil {
 			t.Error(err, whole.Partial)
 		}
 	}
@@ -53,7 +53,7 @@ func FuzzTrace(f *testing.F) {
 		if err != nil {
 			return
 		}
-		r, err := NewRun(recorded)
+		r, err := NewJob(recorded)
 		if err != nil {
 			return
 		}

@@ -44,9 +44,9 @@ const (
 )
 
 // Compare sets what the model predicts, from the monitoring period before each batch's end, beside what then happened.
-func (r *Run) Compare(o schedule.Options) []Comparison {
+func (j *Job) Compare(o schedule.Options) []Comparison {
 	var ends []stay
-	placed := slices.DeleteFunc(slices.Clone(r.stays), func(s stay) bool { return !s.placed })
+	placed := slices.DeleteFunc(slices.Clone(j.stays), func(s stay) bool { return !s.placed })
 	for i, s := range placed {
 		if s.whole && i+1 < len(placed) && placed[i+1].instance != s.instance {
 			ends = append(ends, s)
@@ -56,23 +56,23 @@ func (r *Run) Compare(o schedule.Options) []Comparison {
 		ends = slices.DeleteFunc(placed, func(s stay) bool { return !s.whole })
 	}
 	period := o.Monitor
-	if r.Speed > 0 {
-		period = time.Duration(float64(period) / r.Speed)
+	if j.Speed > 0 {
+		period = time.Duration(float64(period) / j.Speed)
 	}
 	comparisons := []Comparison{}
 	for i, n := 0, min(len(ends), maxComparisons); i < n; i++ {
 		s := ends[i*len(ends)/n]
-		measured, queue, seen := r.measure(s)
-		statistics, windows := r.statistics(o.Bins, s.from-period, s.from), r.openOn(s)
+		measured, queue, seen := j.measure(s)
+		statistics, windows := j.statistics(o.Bins, s.from-period, s.from), j.openOn(s)
 		if predicted, ok := predict(&statistics, o, windows, queue); ok && seen && statistics.Scope > 0 {
-			comparisons = append(comparisons, Comparison{(s.from - r.start()).Seconds(), float64(windows), predicted, measured})
+			comparisons = append(comparisons, Comparison{(s.from - j.start()).Seconds(), float64(windows), predicted, measured})
 		}
 	}
 	return comparisons
 }
 
-func (r *Run) openOn(newest stay) (windows int) {
-	for _, s := range r.stays {
+func (j *Job) openOn(newest stay) (windows int) {
+	for _, s := range j.stays {
 		if s.from > newest.from {
 			break
 		}
@@ -85,19 +85,19 @@ func (r *Run) openOn(newest stay) (windows int) {
 
 // measure returns the gains on a window's instance during its stay, and the
 // queue that it found there. On one-way lanes queues follow from the costs.
-func (r *Run) measure(s stay) (g Gains, found float64, seen bool) {
-	copies := copiesBetween(r.lanes[s.instance], s.from-(s.until-s.from), s.until+1)
+func (j *Job) measure(s stay) (g Gains, found float64, seen bool) {
+	copies := copiesBetween(j.lanes[s.instance], s.from-(s.until-s.from), s.until+1)
 	queue, n := 0.0, 0.0
 	for i, c := range copies {
 		cost := c.Cost.Seconds()
 		if cost == 0 {
-			cost = r.Costs.Curve(c.Type).At(float64(c.Windows), float64(c.Positions)) * r.Costs.Slowness[c.Instance]
+			cost = j.Costs.Curve(c.Type).At(float64(c.Windows), float64(c.Positions)) * j.Costs.Slowness[c.Instance]
 		}
 		gap := s.until - c.Due
 		if i+1 < len(copies) {
 			gap = copies[i+1].Due - c.Due
 		}
-		if r.TwoWay {
+		if j.TwoWay {
 			queue = max(c.Latency.Seconds()-cost, 0)
 		}
 		gain := cost - gap.Seconds()
@@ -126,8 +126,8 @@ type Batches struct {
 }
 
 // Batches sums up Compare, and predicts for a batch of some size.
-func (r *Run) Batches(o schedule.Options, size int) Batches {
-	comparisons, statistics := r.Compare(o), r.Statistics(o.Bins)
+func (j *Job) Batches(o schedule.Options, size int) Batches {
+	comparisons, statistics := j.Compare(o), j.Statistics(o.Bins)
 	b := Batches{Count: len(comparisons), Size: size}
 	b.Overall, _ = predict(&statistics, o, min(size, statistics.Open()), 0)
 	if b.Count == 0 {

@@ -13,8 +13,8 @@ import (
 	"github.com/cep/cep/lib/internal/policy/schedule"
 )
 
-// Run is a trace, indexed.
-type Run struct {
+// Job is the trace of one job, indexed.
+type Job struct {
 	*trace.Trace
 	Costs *trace.Costs
 
@@ -43,67 +43,67 @@ type windowID struct {
 	opener uint64
 }
 
-// NewRun indexes a trace, which must have costs.
-func NewRun(t *trace.Trace) (*Run, error) {
+// NewJob indexes a trace, which must have costs.
+func NewJob(t *trace.Trace) (*Job, error) {
 	costs, err := t.Costs()
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{Trace: t, Costs: costs, lanes: make([][]*trace.Copy, t.Instances)}
+	j := &Job{Trace: t, Costs: costs, lanes: make([][]*trace.Copy, t.Instances)}
 	for i := range t.Copies {
 		if c := &t.Copies[i]; !c.Replay {
-			r.lanes[c.Instance] = append(r.lanes[c.Instance], c)
+			j.lanes[c.Instance] = append(j.lanes[c.Instance], c)
 		}
 	}
-	r.findStays()
-	r.findReaches()
-	return r, nil
+	j.findStays()
+	j.findReaches()
+	return j, nil
 }
 
-func (r *Run) start() time.Duration { return r.Arrivals[0].Due }
-func (r *Run) end() time.Duration   { return r.Arrivals[len(r.Arrivals)-1].Due }
+func (j *Job) start() time.Duration { return j.Arrivals[0].Due }
+func (j *Job) end() time.Duration   { return j.Arrivals[len(j.Arrivals)-1].Due }
 
-func (r *Run) findStays() {
+func (j *Job) findStays() {
 	latest, opened := map[windowID]int{}, map[windowID]time.Duration{}
-	for _, p := range r.Placements {
+	for _, p := range j.Placements {
 		id := windowID{p.Rule, p.Opener}
 		before, moved := latest[id]
 		if moved {
-			r.stays[before].until = p.Due
+			j.stays[before].until = p.Due
 		} else {
 			opened[id] = p.Due
 		}
-		latest[id] = len(r.stays)
-		r.stays = append(r.stays, stay{instance: p.Instance, opener: p.Opener, from: p.Due, until: r.end(), placed: !moved})
+		latest[id] = len(j.stays)
+		j.stays = append(j.stays, stay{instance: p.Instance, opener: p.Opener, from: p.Due, until: j.end(), placed: !moved})
 	}
-	for _, c := range r.Closings {
+	for _, c := range j.Closings {
 		id := windowID{c.Rule, c.Opener}
 		i, known := latest[id]
 		if !known || c.Why == schedule.ByEnd {
 			continue
 		}
 		lasted := max(c.Due-opened[id], 0)
-		if within := r.Rules[c.Rule].Within; within > 0 && r.Speed > 0 {
-			lasted = min(lasted, time.Duration(float64(within)/r.Speed)) // a deadline may be noticed late
+		if within := j.Rules[c.Rule].Within; within > 0 && j.Speed > 0 {
+			lasted = min(lasted, time.Duration(float64(within)/j.Speed)) // a deadline may be noticed late
 		}
-		r.stays[i].until, r.stays[i].whole = opened[id]+lasted, true
-		r.windows = append(r.windows, lifetime{opened[id] + lasted, lasted})
+		j.stays[i].until, j.stays[i].whole = opened[id]+lasted, true
+		j.windows = append(j.windows, lifetime{opened[id] + lasted, lasted})
 	}
-	slices.SortStableFunc(r.windows, func(a, b lifetime) int { return cmp.Compare(a.closed, b.closed) })
+	slices.SortStableFunc(j.windows, func(a, b lifetime) int { return cmp.Compare(a.closed, b.closed) })
 }
 
-func (r *Run) findReaches() {
-	own, open, closings := map[trace.PartitionID]int32{}, int32(0), r.Closings
-	for i := range r.Arrivals {
-		a := &r.Arrivals[i]
+func (j *Job) findReaches() {
+	own, open, closings := map[trace.PartitionID]int32{}, int32(0), j.Closings
+	for i := range j.Arrivals {
+		a := &j.Arrivals[i]
 		for ; len(closings) > 0 && closings[0].After < a.At.Seq; closings = closings[1:] {
-			if at, found := trace.Find(r.Arrivals[:i], closings[0].Opener, closings[0].Rule); found {
-				own[r.Arrivals[at].PartitionID()]--
+			if at, found := trace.Find(j.Arrivals[:i], closings[0].Opener, closings[0].Rule); found {
+				own[j.Arrivals[at].PartitionID()]--
 				open--
 			}
 		}
 		id := a.PartitionID()
-		r.reaches = append(r.reaches, reach{max(own[id], 0), max(open, own[id], 0)})
+		j.reaches = append(j.reaches, reach{max(own[id], 0), max(open, own[id], 0)})
 		if a.Opens {
 			own[id]++
 			open++
@@ -123,24 +123,24 @@ func copiesBetween(lane []*trace.Copy, from, until time.Duration) []*trace.Copy 
 }
 
 // Statistics returns the paper's statistics over the whole run.
-func (r *Run) Statistics(bins int) latency.Statistics {
-	s := r.statistics(bins, r.start(), r.end()+1)
+func (j *Job) Statistics(bins int) latency.Statistics {
+	s := j.statistics(bins, j.start(), j.end()+1)
 	if s.Scope == 0 { // no window closed
-		s.Scope = (r.end() - r.start()).Seconds()
+		s.Scope = (j.end() - j.start()).Seconds()
 	}
 	return s
 }
 
-func (r *Run) statistics(bins int, from, until time.Duration) latency.Statistics {
+func (j *Job) statistics(bins int, from, until time.Duration) latency.Statistics {
 	monitor := latency.NewMonitor(bins, latency.Statistics{})
-	for i, end := between(len(r.Arrivals), func(i int) time.Duration { return r.Arrivals[i].Due }, from, until); i < end; i++ {
-		a := &r.Arrivals[i]
-		monitor.Arrival(a.Type, a.Due.Seconds(), a.Opens, int(r.reaches[i].own), int(r.reaches[i].open))
+	for i, end := between(len(j.Arrivals), func(i int) time.Duration { return j.Arrivals[i].Due }, from, until); i < end; i++ {
+		a := &j.Arrivals[i]
+		monitor.Arrival(a.Type, a.Due.Seconds(), a.Opens, int(j.reaches[i].own), int(j.reaches[i].open))
 	}
-	for i, end := between(len(r.windows), func(i int) time.Duration { return r.windows[i].closed }, from, until); i < end; i++ {
-		monitor.Closed(r.windows[i].lasted.Seconds())
+	for i, end := between(len(j.windows), func(i int) time.Duration { return j.windows[i].closed }, from, until); i < end; i++ {
+		monitor.Closed(j.windows[i].lasted.Seconds())
 	}
-	for _, lane := range r.lanes {
+	for _, lane := range j.lanes {
 		for _, c := range copiesBetween(lane, from, until) {
 			if c.Cost > 0 && c.Windows > 0 {
 				monitor.Cost(c.Type, c.Cost.Seconds()/float64(c.Windows))
@@ -151,13 +151,13 @@ func (r *Run) statistics(bins int, from, until time.Duration) latency.Statistics
 }
 
 // Parameters returns what cep-split --model starts from, but for a recommended α.
-func (r *Run) Parameters(bins int) *latency.Parameters {
-	return &latency.Parameters{Version: latency.Version, Rules: r.RuleNames(), Statistics: r.Statistics(bins), Curves: r.Costs.Curves}
+func (j *Job) Parameters(bins int) *latency.Parameters {
+	return &latency.Parameters{Version: latency.Version, Rules: j.RuleNames(), Statistics: j.Statistics(bins), Curves: j.Costs.Curves}
 }
 
 // RuleNames lists the run's rules.
-func (r *Run) RuleNames() (names []string) {
-	for _, rule := range r.Rules {
+func (j *Job) RuleNames() (names []string) {
+	for _, rule := range j.Rules {
 		names = append(names, rule.Name)
 	}
 	return names

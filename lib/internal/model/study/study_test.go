@@ -35,7 +35,7 @@ func TestARunShowsItsWorkload(t *testing.T) {
 	w, c := faces("batch:8")
 	c.Record = true
 	result := must(sim.Run(w, c))
-	r := must(NewRun(must(result.Trace())))
+	r := must(NewJob(must(result.Trace())))
 
 	p := r.Parameters(8)
 	check(t, "scope", p.Scope, 10, 0)

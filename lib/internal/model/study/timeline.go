@@ -15,38 +15,38 @@ type Moment struct {
 }
 
 // Timeline cuts a run into at most so many moments, with some events in each.
-func (r *Run) Timeline(parts int) []Moment {
-	parts = max(min(parts, len(r.Arrivals)/8), 1)
-	width := (r.end()-r.start())/time.Duration(parts) + 1
-	part := func(due time.Duration) int { return min(max(int((due-r.start())/width), 0), parts-1) }
+func (j *Job) Timeline(parts int) []Moment {
+	parts = max(min(parts, len(j.Arrivals)/8), 1)
+	width := (j.end()-j.start())/time.Duration(parts) + 1
+	part := func(due time.Duration) int { return min(max(int((due-j.start())/width), 0), parts-1) }
 
 	events, copies, latencies := make([]float64, parts), make([]float64, parts), make([][]time.Duration, parts)
-	for i := range r.Arrivals {
-		if a := &r.Arrivals[i]; i == 0 || a.At.Seq != r.Arrivals[i-1].At.Seq {
+	for i := range j.Arrivals {
+		if a := &j.Arrivals[i]; i == 0 || a.At.Seq != j.Arrivals[i-1].At.Seq {
 			events[part(a.Due)]++
 		}
 	}
-	for i := range r.Copies {
-		if c := &r.Copies[i]; !c.Repeat {
+	for i := range j.Copies {
+		if c := &j.Copies[i]; !c.Repeat {
 			copies[part(c.Due)]++
 			latencies[part(c.Due)] = append(latencies[part(c.Due)], c.Latency)
 		}
 	}
 	moments := make([]Moment, parts)
 	for i := range moments {
-		m := Moment{Time: (float64(i) + 0.5) * width.Seconds(), Windows: make([]float64, r.Instances)}
+		m := Moment{Time: (float64(i) + 0.5) * width.Seconds(), Windows: make([]float64, j.Instances)}
 		if events[i] > 0 {
 			m.CopiesPerEvent = new(copies[i] / events[i])
 		}
-		if l := latencies[i]; r.TwoWay && len(l) > 0 {
+		if l := latencies[i]; j.TwoWay && len(l) > 0 {
 			slices.Sort(l)
 			m.LatencyP50, m.LatencyMax = new(l[len(l)/2].Seconds()*1000), new(l[len(l)-1].Seconds()*1000)
 		}
 		moments[i] = m
 	}
-	for _, s := range r.stays {
+	for _, s := range j.stays {
 		for i := part(s.from); i <= part(s.until); i++ {
-			from := r.start() + time.Duration(i)*width
+			from := j.start() + time.Duration(i)*width
 			moments[i].Windows[s.instance] += max(float64(min(s.until, from+width)-max(s.from, from)), 0) / float64(width)
 		}
 	}
@@ -65,9 +65,9 @@ type Summary struct {
 }
 
 // Summarize holds a run to a bound, which is 0 for none.
-func (r *Run) Summarize(bound time.Duration) Summary {
-	s := Summary{Seconds: (r.end() - r.start()).Seconds()}
-	for _, stay := range r.stays {
+func (j *Job) Summarize(bound time.Duration) Summary {
+	s := Summary{Seconds: (j.end() - j.start()).Seconds()}
+	for _, stay := range j.stays {
 		if stay.placed {
 			s.Windows++
 		} else {
@@ -75,19 +75,19 @@ func (r *Run) Summarize(bound time.Duration) Summary {
 		}
 	}
 	var latencies []time.Duration
-	for i := range r.Copies {
-		if !r.Copies[i].Repeat {
-			latencies = append(latencies, r.Copies[i].Latency)
+	for i := range j.Copies {
+		if !j.Copies[i].Repeat {
+			latencies = append(latencies, j.Copies[i].Latency)
 		}
 	}
 	events := 1
-	for i := 1; i < len(r.Arrivals); i++ {
-		if r.Arrivals[i].At.Seq != r.Arrivals[i-1].At.Seq {
+	for i := 1; i < len(j.Arrivals); i++ {
+		if j.Arrivals[i].At.Seq != j.Arrivals[i-1].At.Seq {
 			events++
 		}
 	}
 	n := len(latencies)
-	if s.CopiesPerEvent = float64(n) / float64(events); !r.TwoWay || n == 0 {
+	if s.CopiesPerEvent = float64(n) / float64(events); !j.TwoWay || n == 0 {
 		return s
 	}
 	slices.Sort(latencies)

@@ -1,5 +1,5 @@
 // Package checkpoint is the file that cep-merge writes and cep-gen resumes
-// from: all that a pipeline needs to finish its output as an unbroken run would.
+// from: all that a pipeline needs to finish its output as an unbroken job would.
 package checkpoint
 
 import (
@@ -35,7 +35,7 @@ type File struct {
 }
 
 // Load reads a checkpoint. It returns nil if there is no such file, so that
-// one command line serves both the first run and every later one.
+// one command line serves both the first job and every later one.
 func Load(path string, readFile func(string) ([]byte, error)) (*File, error) {
 	data, err := readFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

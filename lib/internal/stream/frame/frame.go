@@ -38,7 +38,7 @@ const (
 const (
 	Head    = "cep"     // first: the version, the kind, and the kind's own keys
 	End     = "end"     // last: the input ended
-	Stopped = "stopped" // last: the run was interrupted, and the input has not ended
+	Stopped = "stopped" // last: the job was interrupted, and the input has not ended
 )
 
 // optional starts the name of a frame or key that a reader may pass over.

@@ -45,8 +45,8 @@ func TestChildSaysHowItEnded(t *testing.T) {
 	}
 }
 
-// witness returns a FIFO's path, and a function that waits until all who opened it for writing have died.
-func witness(t *testing.T) (path string, awaitDeath func()) {
+// lifeline returns a FIFO's path, and a function that waits until all who opened it for writing have died.
+func lifeline(t *testing.T) (path string, awaitDeath func()) {
 	path = t.TempDir() + "/fifo"
 	if err := syscall.Mkfifo(path, 0o600); err != nil {
 		t.Fatal(err)
@@ -67,7 +67,7 @@ func TestCloseKillsStoppedDescendantsAndUnblocks(t *testing.T) {
 		if _, err := exec.LookPath("pgrep"); err != nil && sharesGroup {
 			t.Skip("no pgrep")
 		}
-		path, awaitDeath := witness(t)
+		path, awaitDeath := lifeline(t)
 		t.Setenv("W", path)
 		child := must(start("frozen", sharesGroup, "/bin/sh", "-c", frozen))
 		must(bufio.NewReader(child).ReadString('\n'))
@@ -96,7 +96,7 @@ func TestNoChildOutlivesAKilledParent(t *testing.T) {
 		must(bufio.NewReader(child).ReadString('\n'))
 		syscall.Kill(os.Getpid(), syscall.SIGKILL)
 	}
-	path, awaitDeath := witness(t)
+	path, awaitDeath := lifeline(t)
 	parent := exec.Command(os.Args[0], "-test.run="+t.Name())
 	parent.Env = append(os.Environ(), "BE_THE_PARENT=1", "W="+path)
 	if err := parent.Run(); err == nil || !strings.Contains(err.Error(), "killed") {

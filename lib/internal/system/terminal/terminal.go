@@ -31,10 +31,10 @@ func Writer(f *os.File) io.Writer {
 type writer struct{ file *os.File }
 
 func (w writer) Write(p []byte) (n int, err error) {
-	edit(func(b *board) {
-		b.erase()
+	edit(func(s *screen) {
+		s.erase()
 		n, err = w.file.Write(p)
-		b.Midline = !bytes.HasSuffix(p, []byte("\n"))
+		s.Midline = !bytes.HasSuffix(p, []byte("\n"))
 	})
 	return n, err
 }
@@ -51,33 +51,33 @@ func Plain(text string) string {
 
 // Show sets this tool's part of the progress line, and draws the line.
 func Show(text string) {
-	edit(func(b *board) {
-		b.self().Text = text
-		b.draw()
+	edit(func(s *screen) {
+		s.self().Text = text
+		s.draw()
 	})
 }
 
 // Lend keeps the progress line away while a child may be asking for a password.
 func Lend() (giveBack func()) {
-	edit(func(b *board) {
-		b.erase()
-		b.self().Lent++
+	edit(func(s *screen) {
+		s.erase()
+		s.self().Lent++
 	})
-	return func() { edit(func(b *board) { b.self().Lent-- }) }
+	return func() { edit(func(s *screen) { s.self().Lent-- }) }
 }
 
-func (b *board) erase() {
-	if b.Drawn {
+func (s *screen) erase() {
+	if s.Drawn {
 		os.Stderr.WriteString("\r\x1b[K")
-		b.Drawn = false
+		s.Drawn = false
 	}
 }
 
-func (b *board) draw() {
+func (s *screen) draw() {
 	var parts []string
 	// If every tool writes to a pipe, the last feeds a program that may print at any time.
 	endsHere := false
-	for _, t := range b.Tools {
+	for _, t := range s.Tools {
 		if t.Lent > 0 {
 			return
 		}
@@ -86,7 +86,7 @@ func (b *board) draw() {
 		}
 		endsHere = endsHere || !t.Piped
 	}
-	if !endsHere || b.Midline || len(parts) == 0 || inBackground() {
+	if !endsHere || s.Midline || len(parts) == 0 || inBackground() {
 		return
 	}
 	line := []rune(strings.Join(parts, " | "))
@@ -94,7 +94,7 @@ func (b *board) draw() {
 		line = line[:width-1] // a line that wraps cannot be erased
 	}
 	os.Stderr.WriteString("\r" + string(line) + "\x1b[K")
-	b.Drawn = true
+	s.Drawn = true
 }
 
 func inBackground() bool {

@@ -11,9 +11,9 @@ import (
 	"syscall"
 )
 
-// board is what the tools of a pipeline tell each other. A shell gives a
-// pipeline one process group, so it lives in a locked file named for the group.
-type board struct {
+// screen is the state of the terminal, which the tools of a pipeline share. A shell gives
+// a pipeline one process group, so the state lives in a locked file named for the group.
+type screen struct {
 	Tools   []tool
 	Rows    [][]string // of the closing table, left by tools that have ended
 	Drawn   bool       // the progress line is on the screen
@@ -24,7 +24,7 @@ type tool struct {
 	Process int
 	Text    string
 	Piped   bool // its output goes on to another program
-	Lent    int
+	Lent    int  // how many of its children may be asking for a password
 }
 
 var shared struct {
@@ -43,60 +43,60 @@ func Join() {
 	shared.piped = err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0
 	shared.path = filepath.Join(os.TempDir(), fmt.Sprintf("cep-terminal-%d-%d", os.Getuid(), syscall.Getpgrp()))
 	shared.Unlock()
-	edit(func(b *board) { b.self() })
+	edit(func(s *screen) { s.self() })
 }
 
 // Leave ends this tool's part, and adds its rows to the closing table. It returns
 // the table if this tool is the one to print it, which is the pipeline's last.
 func Leave(rows [][]string) (table [][]string) {
-	edit(func(b *board) {
+	edit(func(s *screen) {
 		shared.path = ""
-		b.erase()
-		b.Tools = slices.DeleteFunc(b.Tools, func(t tool) bool { return t.Process == os.Getpid() })
-		if b.Rows = append(b.Rows, rows...); !shared.piped || len(b.Tools) == 0 {
-			table, b.Rows = b.Rows, nil
+		s.erase()
+		s.Tools = slices.DeleteFunc(s.Tools, func(t tool) bool { return t.Process == os.Getpid() })
+		if s.Rows = append(s.Rows, rows...); !shared.piped || len(s.Tools) == 0 {
+			table, s.Rows = s.Rows, nil
 		}
 	})
 	return table
 }
 
-func (b *board) self() *tool {
+func (s *screen) self() *tool {
 	// Process ids rise along a pipeline, so this order is the pipeline's.
-	at, found := slices.BinarySearchFunc(b.Tools, os.Getpid(), func(t tool, id int) int { return t.Process - id })
+	at, found := slices.BinarySearchFunc(s.Tools, os.Getpid(), func(t tool, id int) int { return t.Process - id })
 	if !found {
-		b.Tools = slices.Insert(b.Tools, at, tool{Process: os.Getpid(), Piped: shared.piped})
+		s.Tools = slices.Insert(s.Tools, at, tool{Process: os.Getpid(), Piped: shared.piped})
 	}
-	return &b.Tools[at]
+	return &s.Tools[at]
 }
 
-// edit runs change on the board, under its lock. Without a board, change gets
-// one on which nothing can be drawn, so that printing never depends on the file.
-func edit(change func(*board)) {
+// edit runs change on the screen, under its lock. Without a shared file, change gets
+// a screen on which nothing can be drawn, so that printing never depends on the file.
+func edit(change func(*screen)) {
 	shared.Lock()
 	defer shared.Unlock()
 	file := lock(shared.path)
 	if file == nil {
-		change(&board{Midline: true})
+		change(&screen{Midline: true})
 		return
 	}
 	defer file.Close()
-	var b board
+	var s screen
 	content, _ := io.ReadAll(file)
-	json.Unmarshal(content, &b)
-	b.Tools = slices.DeleteFunc(b.Tools, func(t tool) bool { return syscall.Kill(t.Process, 0) != nil })
-	if len(b.Tools) == 0 {
-		b = board{} // new, or left behind by tools that were killed
+	json.Unmarshal(content, &s)
+	s.Tools = slices.DeleteFunc(s.Tools, func(t tool) bool { return syscall.Kill(t.Process, 0) != nil })
+	if len(s.Tools) == 0 {
+		s = screen{} // new, or left behind by tools that were killed
 	}
-	if change(&b); len(b.Tools) == 0 {
+	if change(&s); len(s.Tools) == 0 {
 		os.Remove(file.Name())
 		return
 	}
-	content, _ = json.Marshal(b)
+	content, _ = json.Marshal(s)
 	file.WriteAt(content, 0)
 	file.Truncate(int64(len(content)))
 }
 
-// lock opens and locks the board's file, unless another user has put something in its place.
+// lock opens and locks the screen's file, unless another user has put something in its place.
 func lock(path string) *os.File {
 	for path != "" {
 		file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)

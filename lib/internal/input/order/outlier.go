@@ -1,0 +1,72 @@
+package order
+
+import (
+	"time"
+
+	"github.com/cep/cep/lib/event"
+)
+
+// One wrong clock must not make every later event late. So an event that
+// jumps ahead is accepted only if the events after it do not fall back.
+const (
+	minJump   = time.Minute // how far ahead, beyond the allowed disorder, an event must be to need confirming
+	lookahead = 8           // how many events after a jump vote on it
+
+	farBehind = 24 * time.Hour       // an event so far behind the jump has two votes
+	hugeJump  = 365 * 24 * time.Hour // a jump so long waits for the next event, even on live input
+	clockSkew = time.Hour            // how far a sound clock may be ahead of ours
+)
+
+func (q *Queue) jumps(t int64) bool { return q.high == Never || q.below(t) > q.high }
+
+// below returns the earliest time that a later event may have, and still confirm a jump to t.
+func (q *Queue) below(t int64) int64 { return earlier(earlier(t, q.disorder), int64(minJump)) }
+
+// lead lets the events after a jump to t vote. It returns how far t lies ahead
+// of the events that fall back, or 0 if the jump is confirmed, and whether the
+// vote is complete. An event that is late with or without the jump has no vote.
+func (q *Queue) lead(t int64, after ...[]event.Event) (by time.Duration, known bool) {
+	heard, against := 0, 0
+	for _, events := range after {
+		for _, e := range events[:min(len(events), lookahead-heard)] {
+			heard++
+			switch {
+			case e.Time >= q.below(t):
+				against--
+			case e.Time >= q.watermark():
+				by = span(e.Time, t)
+				if against++; by > farBehind {
+					against++
+				}
+			}
+		}
+	}
+	if against < 2 {
+		by = 0
+	}
+	return by, heard == lookahead
+}
+
+// Unsettled reports whether events wait for later ones to confirm a jump.
+func (q *Queue) Unsettled() bool { return len(q.waiting) > 0 }
+
+// Settle judges the waiting events by what is at hand, for the input has
+// paused. A last event keeps waiting only if its time is implausible; now is the real time.
+func (q *Queue) Settle(now int64) error {
+	for len(q.waiting) > 0 {
+		if len(q.waiting) == 1 && q.implausible(q.waiting[0].Time, now) {
+			return nil
+		}
+		_, err := q.judge(q.waiting[:1], q.waiting[1:], true)
+		if q.waiting = q.waiting[1:]; err != nil {
+			q.waiting = nil
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *Queue) implausible(t, now int64) bool {
+	future := now + int64(clockSkew)
+	return q.jumps(t) && (t > future && q.high <= future || q.high != Never && span(q.high, t) > hugeJump)
+}

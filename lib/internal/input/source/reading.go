@@ -1,0 +1,220 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/input/order"
+	"github.com/cep/cep/lib/wire"
+)
+
+// inputState is what a Source keeps for one input. An input is read only when its queue
+// needs more, so that a slow reader of the output slows every input.
+type inputState struct {
+	Origin
+	queue  *order.Queue
+	input  Input // nil until it is open
+	joined bool  // it came while the job went on
+
+	from     json.RawMessage // where it is to be opened
+	rejected uint64          // the Seq of its last unreadable record
+	place    func(uint64) string
+
+	pending     bool      // another goroutine is reading it
+	silentSince time.Time // zero if it is not silent
+	ended       bool
+	described   bool
+	fields      []string
+	share       float64
+}
+
+type result struct {
+	from  *inputState
+	input Input
+	chunk Chunk
+	err   error
+}
+
+func (s *Source) add(origin Origin) *inputState {
+	in := &inputState{Origin: origin}
+	in.place = func(seq uint64) string { return placeOfEvent(origin.Name, seq) }
+	in.queue = s.merge.Add(func(m order.Outlier) error { return s.aside.outlier(m, in.place(m.Event.Seq)) })
+	if s.Idle > 0 {
+		in.Patience = s.Idle
+	}
+	in.queue.Quiet = s.Arrival // what has not arrived is later
+	s.inputs = append(s.inputs, in)
+	return in
+}
+
+func (in *inputState) wantsRead() bool { return !in.pending && in.queue.Hungry() }
+
+// read may run beside the source's own goroutine, so it must not change the inputState.
+func (in *inputState) read(ctx context.Context, input Input) result {
+	if input == nil {
+		var err error
+		if input, err = in.Open(ctx, in.from); err != nil {
+			return result{from: in, err: err}
+		}
+	}
+	chunk, err := input.Read()
+	return result{in, input, chunk, err}
+}
+
+func (in *inputState) close() {
+	if in.input != nil && !in.pending {
+		in.input.Close()
+		in.input = nil
+	}
+}
+
+// read takes what has come, reads the inputs that need not be waited for, and
+// asks the others. It reports whether anything was read.
+func (s *Source) read(ctx context.Context) (busy bool, err error) {
+	if s.Joiners != nil {
+		s.inputs = slices.DeleteFunc(s.inputs, func(in *inputState) bool { return s.merge.Remove(in.queue) })
+	}
+	for _, in := range s.inputs {
+		switch {
+		case !in.wantsRead():
+		case in.Next == AtHand:
+			if busy, err = true, s.receive(in.read(ctx, in.input)); err != nil {
+				return busy, err
+			}
+		default:
+			s.ask(ctx, in)
+		}
+	}
+	for {
+		select {
+		case got := <-s.results:
+			if busy, err = true, s.receive(got); err != nil {
+				return busy, err
+			}
+		case origin := <-s.Joiners:
+			s.add(origin).joined = true
+		default:
+			return busy, s.checkMemory()
+		}
+	}
+}
+
+func (s *Source) ask(ctx context.Context, in *inputState) {
+	if in.pending = true; in.Next == Unknown && in.silentSince.IsZero() {
+		in.silentSince = time.Now()
+	}
+	go func(input Input) {
+		got := in.read(ctx, input)
+		select {
+		case s.results <- got:
+		case <-ctx.Done():
+			if got.input != nil {
+				got.input.Close()
+			}
+		}
+	}(in.input)
+}
+
+func (s *Source) receive(got result) error {
+	in, chunk := got.from, &got.chunk
+	in.pending, in.input, in.Next = false, got.input, chunk.Next
+	s.learn(in, chunk)
+	if err := s.push(in, chunk, got.err); err != nil {
+		return err
+	}
+	if u := chunk.Unreadable; u != nil && (u.Seq > in.rejected || in.Identity == "") {
+		if err := s.aside.unreadable(u); err != nil {
+			return err
+		}
+		in.rejected = u.Seq
+	}
+	switch {
+	case got.err == io.EOF:
+		in.close()
+		in.ended, in.described, s.incomplete = true, true, s.incomplete || !chunk.Complete
+		return in.queue.End()
+	case errors.Is(got.err, wire.ErrStopped):
+		s.stopped = true
+		return nil
+	}
+	return got.err
+}
+
+func (s *Source) push(in *inputState, chunk *Chunk, failure error) error {
+	if len(chunk.Events) == 0 && chunk.Position == nil && failure != nil {
+		return nil // a bare end leaves the position as it was
+	}
+	if in.joined {
+		s.merge.Distrust(in.queue, time.Now().UnixNano())
+	}
+	if s.Arrival && len(chunk.Events) > 0 {
+		if err := in.queue.Promise(s.stampArrivals(chunk.Events)); err != nil {
+			return err
+		}
+	}
+	if err := in.queue.Push(chunk.Events, chunk.Position); err != nil || chunk.Promise == nil || s.Arrival {
+		return err
+	}
+	s.promised = true
+	return in.queue.Promise(*chunk.Promise)
+}
+
+// stampArrivals gives events the time of their arrival, and returns the first one's.
+func (s *Source) stampArrivals(events []event.Event) int64 {
+	now, step := max(time.Now().UnixNano(), s.merge.Latest(), s.last.Time), int64(0)
+	if s.Counted {
+		now, step = max(s.merge.Latest(), 0), int64(time.Second)
+	}
+	for i := range events {
+		events[i].Time = now + int64(i+1)*step
+	}
+	return events[0].Time
+}
+
+// learn notes what a chunk says of its input.
+func (s *Source) learn(in *inputState, chunk *Chunk) {
+	if len(chunk.Events) > 0 || chunk.Promise != nil || chunk.Next == Coming {
+		in.silentSince, in.queue.Quiet = time.Time{}, s.Arrival
+	}
+	in.queue.Quiet = in.queue.Quiet || chunk.Quiet && s.Idle == 0
+	if chunk.Place != nil {
+		in.place = chunk.Place
+	}
+	if chunk.Share > in.share {
+		s.Progress.setShare(s.Progress.Share() + (chunk.Share-in.share)/float64(len(s.inputs)))
+		in.share = chunk.Share
+	}
+	if in.described || chunk.Header == nil && len(chunk.Events) == 0 {
+		return
+	}
+	in.described = true
+	if chunk.Header == nil || chunk.Header.Fields == nil {
+		s.fieldless = true
+	}
+	if chunk.Header != nil && s.out == nil {
+		in.fields = chunk.Header.Fields
+		s.header.Zone = cmp.Or(s.header.Zone, chunk.Header.Zone)
+	}
+}
+
+// fields returns those of all inputs, or nil unless each has told its own.
+func (s *Source) fields() (names []string) {
+	if s.fieldless || !s.described() {
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, in := range s.inputs {
+		for _, name := range in.fields {
+			if !seen[name] {
+				seen[name], names = true, append(names, name)
+			}
+		}
+	}
+	return names
+}

@@ -1,0 +1,278 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/input/order"
+	"github.com/cep/cep/lib/internal/sink"
+	"github.com/cep/cep/lib/internal/stream/checkpoint"
+	"github.com/cep/cep/lib/wire"
+)
+
+const (
+	markEvents = 8192                  // between marks, while events flow
+	markPeriod = 50 * time.Millisecond // between marks, in a paced job
+)
+
+// Options say how inputs become one stream.
+type Options struct {
+	Disorder time.Duration // how far each input may be out of order
+	Memory   int64         // bounds the events held for that, if not zero
+	Idle     time.Duration // after so long a silence time runs on, if not zero
+	Arrival  bool          // an event's time is when it was read
+	Counted  bool          // with Arrival: time passes by a second with each event, and not by the clock
+	Speed    float64       // times real time; unpaced if zero
+	Complete bool          // nothing is missing after the end of the inputs
+	Zone     string
+	Handling Handling
+
+	// Joiners brings inputs while the job goes on. Such a job has no end.
+	Joiners <-chan Origin
+
+	// Settings spells all that the events depend on, beside the inputs and these options.
+	Settings string
+
+	// Resume is the path of a checkpoint to go on from, if there is such a file.
+	Resume string
+
+	// Open is called once, when the stream's header is known.
+	Open func(wire.Header) (sink.Sink, error)
+}
+
+// Source reads some inputs once, and writes their events as one stream.
+type Source struct {
+	Options
+	Progress *Progress
+
+	merge   *order.Merge
+	inputs  []*inputState
+	results chan result
+	aside   *aside
+	pace    pace
+	timer   *time.Timer
+
+	header     wire.Header
+	fieldless  bool // some input does not know its fields
+	incomplete bool // some input ended, and did not say that nothing is missing
+	stopped    bool // some input was stopped
+	out        sink.Sink
+	unopened   error // why there is none, if it was tried
+
+	last     event.Point // of the last event or mark written
+	marked   uint64      // the Seq of the last mark
+	markedAt time.Time
+	promised bool // an input has made a promise since then
+
+	latest   int64     // the latest time of any input
+	latestAt time.Time // when it was first seen
+}
+
+// New prepares a source. It reads the checkpoint, and opens the files for what is set aside.
+func New(origins []Origin, o Options) (*Source, error) {
+	s := &Source{
+		Options: o, Progress: new(Progress), merge: order.NewMerge(o.Disorder), results: make(chan result),
+		pace: pace{speed: o.Speed}, last: event.Point{Time: order.Never}, latest: order.Never, fieldless: o.Joiners != nil,
+	}
+	s.merge.Open = o.Joiners != nil
+	s.aside = &aside{Handling: o.Handling, progress: s.Progress}
+	for _, origin := range origins {
+		s.add(origin)
+	}
+	s.header = wire.Header{Zone: o.Zone, Speed: o.Speed, Input: s.identity()}
+	s.header.Finite = o.Speed == 0 && o.Joiners == nil && !slices.ContainsFunc(origins, func(origin Origin) bool { return origin.Next != AtHand })
+	if o.Resume != "" {
+		from, err := checkpoint.Load(o.Resume, os.ReadFile)
+		if err == nil {
+			err = s.resume(from)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s, s.aside.open(o.Zone, o.Resume != "")
+}
+
+// Do runs until the inputs end, or stops the stream when ctx does. After a
+// failure the good events are out, and the stream has no last frame.
+func (s *Source) Do(ctx context.Context) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer func() {
+		cancel()
+		for _, in := range s.inputs {
+			in.close()
+		}
+		if s.out != nil {
+			s.out.Abort()
+		}
+		if closing := s.aside.close(); err == nil {
+			err = closing
+		}
+	}()
+	for ctx.Err() == nil && !s.stopped {
+		busy, err := s.read(ctx)
+		if err != nil && ctx.Err() == nil {
+			return s.fail(err)
+		}
+		if err := s.emit(s.pace.until(s.merge)); err != nil {
+			return err
+		}
+		if s.merge.Done() && !s.stopped && ctx.Err() == nil {
+			return s.end()
+		}
+		if busy || slices.ContainsFunc(s.inputs, (*inputState).wantsRead) {
+			continue
+		}
+		if err := s.wait(ctx); err != nil && ctx.Err() == nil {
+			return s.fail(err)
+		}
+	}
+	return s.stop()
+}
+
+// emit writes the events that are at hand and due.
+func (s *Source) emit(until int64) error {
+	if first, ok := s.merge.Upcoming(); ok && s.last.Time == order.Never {
+		// A mark before the first event says where this job began.
+		if err := cmp.Or(s.open(), s.mark(first)); err != nil {
+			return err
+		}
+	}
+	for {
+		events, err := s.merge.Next(until)
+		if len(events) == 0 {
+			if err == nil && s.promised {
+				err = cmp.Or(s.open(), s.mark(until))
+			}
+			return err
+		}
+		s.last = events[len(events)-1].Point()
+		s.Progress.Events.Add(uint64(len(events)))
+		if err := s.out.Write(event.Batch{Events: events}); err != nil {
+			return err
+		}
+		if s.last.Seq-s.marked >= markEvents {
+			if err := s.mark(s.last.Time); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (s *Source) open() error {
+	if s.out == nil && s.unopened == nil {
+		s.header.Fields = s.fields()
+		s.out, s.unopened = s.Open(s.header)
+	}
+	return s.unopened
+}
+
+// described reports whether there is no more to learn for the stream's header.
+func (s *Source) described() bool {
+	return s.fieldless || !slices.ContainsFunc(s.inputs, func(in *inputState) bool { return !in.described })
+}
+
+// mark writes how far the stream has come, at most to until, if that tells its reader anything.
+func (s *Source) mark(until int64) (err error) {
+	if s.promised = false; s.out == nil || s.merge.Latest() == order.Never {
+		return nil
+	}
+	mark := s.merge.Promise(until)
+	resumable := s.header.Input != "" && !s.aside.failed
+	if mark.Time == s.last.Time && (!resumable || mark.Seq == s.marked) {
+		s.marked = mark.Seq
+		return nil
+	}
+	if resumable {
+		if mark.Position, err = s.position(); err != nil {
+			return err
+		}
+	}
+	s.last, s.marked = mark.Point(), mark.Seq
+	return s.out.Write(event.Batch{Mark: &mark})
+}
+
+// flush sends all that is written, before a wait.
+func (s *Source) flush(now time.Time, until int64) error {
+	if s.out == nil && !s.described() {
+		return nil
+	}
+	if err := cmp.Or(s.open(), s.aside.flush()); err != nil {
+		return err
+	}
+	// A paced job waits between any two events.
+	if _, paced := s.merge.Upcoming(); !paced || now.Sub(s.markedAt) >= markPeriod {
+		s.markedAt = now
+		if err := s.mark(until); err != nil {
+			return err
+		}
+	}
+	return s.out.Flush()
+}
+
+func (s *Source) end() error {
+	if err := s.aside.allUnreadable(s.merge.State().Seq); err != nil {
+		return err
+	}
+	if err := cmp.Or(s.open(), s.aside.flush()); err != nil {
+		return err
+	}
+	s.Progress.setShare(1)
+	return s.out.End(s.Complete || !s.incomplete && len(s.inputs) > 0)
+}
+
+// stop ends the stream before its input. Events that are held back go out
+// first, unless a resumed job can read them again and put them in their places.
+func (s *Source) stop() error {
+	until := s.pace.until(s.merge)
+	if s.Resume == "" && (s.header.Input == "" || s.stopped) {
+		for _, in := range s.inputs {
+			if err := in.queue.End(); err != nil {
+				return s.fail(err)
+			}
+		}
+		if s.merge.Open = false; s.header.Input == "" {
+			until = order.Forever
+		}
+	}
+	if err := cmp.Or(s.emit(until), s.open(), s.mark(s.last.Time)); err != nil {
+		return err
+	}
+	if held, _ := s.held(); held > 0 && s.Handling.Live {
+		s.Handling.Warn("stopped with %d events held back for their order; --resume reads them again", held)
+	}
+	return s.out.Stop()
+}
+
+// fail writes the events that are known to come before the failure.
+func (s *Source) fail(cause error) error {
+	s.aside.failed = true
+	for _, in := range s.inputs {
+		// The first failure is the one to report.
+		_ = in.queue.Settle(time.Now().UnixNano())
+	}
+	_ = s.emit(s.pace.until(s.merge))
+	return cause
+}
+
+func (s *Source) held() (events int, bytes int64) {
+	for _, in := range s.inputs {
+		n, size := in.queue.Held()
+		events, bytes = events+n, bytes+size
+	}
+	return events, bytes
+}
+
+func (s *Source) checkMemory() error {
+	events, bytes := s.held()
+	s.Progress.Held.Store(int64(events))
+	if s.Memory > 0 && bytes > s.Memory {
+		return fmt.Errorf("--disorder %s holds back %d events, which take more than --memory (%d MiB); give less disorder or more memory, or --sort for a file", s.Disorder, events, s.Memory>>20)
+	}
+	return nil
+}
