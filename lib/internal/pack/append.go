@@ -47,7 +47,7 @@ func AppendInt(b []byte, v int64) []byte {
 const MaxInt = 9
 
 // PutInt writes an integer in its shortest form, and returns its length. It may
-// overwrite the rest of b, and has no branch for a stream's widths to defeat.
+// overwrite the rest of b, and does not branch on the width, which varies too much to predict.
 func PutInt(b *[MaxInt]byte, v int64) int {
 	form := &intForms[v>>63&1][bits.Len64(uint64(v^v>>63))]
 	binary.BigEndian.PutUint64(b[1:], uint64(v)<<(form.shift&63))
@@ -59,7 +59,7 @@ func PutInt(b *[MaxInt]byte, v int64) int {
 // as a time or a difference of times, that inner loops test for it first.
 func IsUint32(v int64) bool { return uint64(v)-1<<16 < 1<<32-1<<16 }
 
-// PutUint32 is PutInt for such a value.
+// PutUint32 is PutInt for a value of which IsUint32 is true.
 func PutUint32(b *[MaxInt]byte, v int64) int {
 	b[0] = 0xce
 	binary.BigEndian.PutUint32(b[1:], uint32(v))

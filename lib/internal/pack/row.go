@@ -9,8 +9,8 @@ import "errors"
 // maxHead is the most integers that a head has.
 const maxHead = 6
 
-// headRoom holds the longest head and its array's. It is a power of two and
-// one integer long, so that a mask proves an index to be in bounds.
+// headRoom is enough bytes for an array's header and the longest head. It is a power of two
+// plus the size of one integer, so that masking an index lets the compiler drop its bounds check.
 const (
 	headMask = 63
 	headRoom = headMask + 1 + MaxInt

@@ -104,7 +104,7 @@ func Uint32(s string) uint32 {
 	return uint32(s[0])<<24 | uint32(s[1])<<16 | uint32(s[2])<<8 | uint32(s[3])
 }
 
-// Uint64 reads eight.
+// Uint64 reads eight big-endian bytes.
 func Uint64(s string) uint64 {
 	_ = s[7]
 	return uint64(s[0])<<56 | uint64(s[1])<<48 | uint64(s[2])<<40 | uint64(s[3])<<32 |
@@ -190,7 +190,7 @@ func skip(data string, at, depth int) (int, error) {
 			}
 			at = next + int(size)
 		}
-		if at+9 <= len(data) && data[at] == 0xcb { // embeddings are long arrays of these
+		if at+9 <= len(data) && data[at] == 0xcb { // a fast path for float64, since embeddings are long arrays of floats
 			at += 9
 			continue
 		}

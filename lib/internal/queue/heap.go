@@ -1,7 +1,7 @@
 package queue
 
-// Heap keeps its first item at index 0. Unlike container/heap it allocates
-// nothing for an item, and needs no more of a type than its order.
+// Heap is a priority queue, with its earliest item at index 0. Unlike container/heap it allocates
+// nothing for an item, and an item needs only a Before method.
 type Heap[T interface{ Before(T) bool }] []T
 
 // Push adds an item.
@@ -26,7 +26,7 @@ func (h *Heap[T]) Pop() T {
 	return first
 }
 
-// Sink restores the order after the item at an index has become later.
+// Sink restores the order after the item at an index has changed so that it sorts later.
 func (h Heap[T]) Sink(at int) {
 	for child := 2*at + 1; child < len(h); at, child = child, 2*child+1 {
 		if child+1 < len(h) && h[child+1].Before(h[child]) {

@@ -13,7 +13,7 @@ type buffer struct {
 	err  error
 }
 
-// spill follows each whole record.
+// spill writes the buffer out if it is full. Encoders call it after each whole record.
 func (b *buffer) spill() error {
 	if len(b.data) < bufferBytes {
 		return nil

@@ -12,8 +12,8 @@ import (
 	"github.com/cep/cep/lib/internal/stream/render"
 )
 
-// appendCell appends a value so that neither a spreadsheet nor a terminal
-// obeys it. Tabs and line breaks stay only with keepLines.
+// appendCell appends a value so that a spreadsheet does not take it for a formula,
+// nor a terminal for a command. Tabs and line breaks stay only with keepLines.
 func appendCell(b []byte, v event.Value, zone *time.Location, keepLines bool) []byte {
 	text := v.Text()
 	switch v.Kind() {
@@ -44,8 +44,8 @@ func appendCell(b []byte, v event.Value, zone *time.Location, keepLines bool) []
 // formulaSigns start a formula. East Asian spreadsheets take the wide forms too.
 const formulaSigns = "=+-@＝＋－＠"
 
-// isFormula reports whether a spreadsheet might evaluate text. It would not a
-// number, nor the lone dash that logs write for a missing value.
+// isFormula reports whether a spreadsheet might evaluate text. A signed number
+// is safe, and so is the lone dash that logs write for a missing value.
 func isFormula(text string) bool {
 	text = strings.TrimLeftFunc(text, unicode.IsSpace)
 	if first, _ := utf8.DecodeRuneInString(text); !strings.ContainsRune(formulaSigns, first) || text == "-" {

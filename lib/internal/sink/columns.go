@@ -69,8 +69,8 @@ func (c *columns) titles() []event.Value {
 	return row
 }
 
-// lay gives each field a column: first those of the very same name, so that
-// names that differ only in case keep apart.
+// lay gives each field a column. Exact names are matched first, so that two fields
+// whose names differ only in case get a column each.
 func (c *columns) lay(shape *event.Shape) *layout {
 	l := &layout{fields: slices.Repeat([]int{-1}, len(c.Names))}
 	for field := range shape.Names {

@@ -85,7 +85,7 @@ var plainBytes = func() (plain [256]bool) {
 	return plain
 }()
 
-// isPlain reports, quickly, whether text is sure to be its own cell.
+// isPlain reports, quickly, whether text can be written as a cell without quotes or escapes. A false may be too cautious.
 func isPlain(text string) bool {
 	if text == "" || text[0] < '0' || text[0] == '=' || text[0] == '@' {
 		return false

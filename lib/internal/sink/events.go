@@ -39,7 +39,7 @@ type matchStream struct {
 	writer  *wire.Writer
 	muted   bool
 	keys    byShape[string]
-	shapes  map[string]*event.Shape // sent.Shapes by key, since equal shapes need not be one
+	shapes  map[string]*event.Shape // sent.Shapes by key, since equal shapes may be different pointers
 	bytes   int
 	current [1]event.Event
 }
@@ -59,8 +59,8 @@ func (s *matchStream) Write(frames []byte) (int, error) {
 	return s.out.Write(frames)
 }
 
-// start makes a writer. If the stream has begun, it brings the writer to where
-// s.sent says that the stream stands, and drops the frames of that.
+// start makes a writer. If the stream has begun, it replays the shapes and the last point
+// in s.sent to the writer, and discards those frames, which the output already has.
 func (s *matchStream) start() error {
 	s.writer, s.shapes, s.bytes = wire.NewWriter(s, s.header), map[string]*event.Shape{}, 0
 	s.muted, s.sent.Started = s.sent.Started, true
@@ -133,7 +133,7 @@ func (s *matchStream) begin() error {
 	return s.start()
 }
 
-// sendMark sends the latest mark, unless an event has said as much.
+// sendMark sends the latest mark, unless a later event has already shown that much progress.
 func (s *matchStream) sendMark() error {
 	mark := s.sent.Mark
 	if s.sent.Mark = nil; mark == nil || s.sent.Last != nil && mark.Time <= s.sent.Last.Time {

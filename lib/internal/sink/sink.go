@@ -61,8 +61,8 @@ type Options struct {
 	// column, _more, then holds those as JSON. Without it they are an error.
 	MoreColumns bool
 
-	// Matches says that the marks fall by chance, as a merger's do. An event
-	// stream then has one event a frame, and of the marks only the last.
+	// Matches says that the marks depend on timing, as a merger's do. To keep its bytes
+	// the same, an event stream then has one event a frame, and only the last mark.
 	Matches bool
 
 	// Live says that a reader waits for each event. A table then goes out row
@@ -80,12 +80,12 @@ type Options struct {
 type encoder interface {
 	write(event.Batch) error
 
-	// flush adds what is held back only for speed.
+	// flush appends what the encoder has held back to write in bulk.
 	flush() error
 
 	finish(ending) error
 
-	// memory points to what must survive a restart.
+	// memory returns a pointer to the encoder's state that a checkpoint must hold.
 	memory() any
 }
 

@@ -12,8 +12,8 @@ const stateVersion = 1
 
 const startAgain = "give the same output as before, or remove the checkpoint to start again"
 
-// SaveState encodes what a Sink's Sync returns. The kind tells outputs apart
-// that cannot go on from each other, in words for the user.
+// SaveState encodes what a Sink's Sync returns. kind names the sort of output in
+// the user's words, such as "--to csv"; an output of another kind refuses the state.
 func SaveState(kind string, state any) ([]byte, error) {
 	body, err := msgpack.Marshal(state)
 	return append(pack.AppendText(pack.AppendInt(nil, stateVersion), kind), body...), err

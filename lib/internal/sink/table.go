@@ -32,7 +32,7 @@ type table struct {
 type page struct {
 	Heading *heading
 	Rows    [][]string
-	Right   []bool // by column: it started with a number
+	Right   []bool // by column: it aligns right, because its first value was a number
 	Widths  []int
 	Shown   []int // the widths under the last header
 }

@@ -36,7 +36,7 @@ func listen(c *cli.Context, text *decode.Options, o *source.Options) (datagrams 
 			}
 			go source.Accept(command.Interrupted(), listener, text, joiners)
 		}
-		// With TLS, datagrams would be a way round it, so they must be asked for.
+		// UDP would let senders bypass TLS, so with TLS it is opened only on request.
 		if onlyUDP || text.From == decode.Syslog && !link.IsTCP(address) && links.CertFile == "" {
 			conn, err := listenUDP(bare, links.Insecure)
 			if err != nil {

@@ -31,7 +31,7 @@ func openOutput(c *cli.Context, text *decode.Options, o sink.Options) (sink.Sink
 	return &timed{Sink: out, text: text}, nil
 }
 
-// timed puts the time first in events that have no field for it, since text has no other place.
+// timed adds the time as a first field to events that lack one, since text formats have only fields.
 type timed struct {
 	sink.Sink
 	text   *decode.Options

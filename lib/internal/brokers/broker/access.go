@@ -21,7 +21,7 @@ type Access struct {
 	Timeout     time.Duration // how long a broker that was reached may be away
 }
 
-// Credentials holds the settings that are given, by name. They must never reach a message.
+// Credentials holds the settings that are given, by name. They must never appear in an error or a warning.
 type Credentials map[string]string
 
 // The names in Credentials.
@@ -49,7 +49,7 @@ func LoadCredentials(path string) (Credentials, error) {
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("--broker-credentials: %w", errors.Unwrap(err)) // a secret may stand in the path's place
+		return nil, fmt.Errorf("--broker-credentials: %w", errors.Unwrap(err)) // the path is left out, since a user may have given the secret itself
 	}
 	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {

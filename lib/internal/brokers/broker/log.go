@@ -41,7 +41,7 @@ type Log interface {
 	Close()
 }
 
-// Page is a run of messages.
+// Page is the consecutive messages that one read returns.
 type Page struct {
 	Messages []Message
 	Next     int64 // every message before this offset has been read; Earliest if that is not yet known

@@ -71,7 +71,7 @@ func (s *messages) start(o sink.Options) error {
 		return err
 	}
 	s.json = sink.NewJSON(zone)
-	// Input that cannot be read again is another input each time.
+	// Input that cannot be read again has no identity, so each job makes up a new one for its ids.
 	s.state = messageState{Destination: s.to.Identity(), Pipeline: fmt.Sprintf("%016x", xxhash.Sum64String(cmp.Or(o.Pipeline, rand.Text())))}
 	if o.Resume == nil {
 		return nil
@@ -94,8 +94,8 @@ func (s *messages) Write(b event.Batch) error {
 	return s.err
 }
 
-// message ends an id with a hash of the body. An input can change under its
-// identity, and a broker must then not take a new match for one that it has.
+// message ends an id with a hash of the body. An input's content can change while its
+// identity stays, and a broker must then not drop a new match as a duplicate.
 func (s *messages) message(e *event.Event) Outgoing {
 	s.body = s.json.Append(s.body[:0], e)
 	m := Outgoing{Body: slices.Clone(s.body)}
@@ -108,7 +108,7 @@ func (s *messages) message(e *event.Event) Outgoing {
 	return m
 }
 
-// fail keeps the first error, so that no later Sync can cover a lost message.
+// fail keeps the first error, so that no later Sync succeeds after a message was lost.
 func (s *messages) fail(err error) {
 	if err != nil {
 		s.err = fmt.Errorf("%s: %w", s.name, err)

@@ -77,8 +77,8 @@ func mechanism(c broker.Credentials) (sasl.Mechanism, error) {
 	return nil, fmt.Errorf("%s must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512", broker.KafkaMechanism)
 }
 
-// request waits no longer than broker.ConnectWait. The client alone would,
-// since it greets a new connection without regard to the context.
+// request waits no longer than broker.ConnectWait. The client alone would wait longer,
+// because its handshake on a new connection ignores the context.
 func (t *topic) request(ctx context.Context, r kmsg.Request) (kmsg.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, broker.ConnectWait)
 	defer cancel()

@@ -152,7 +152,7 @@ func (p *partition) Seek(ctx context.Context, offset int64) error {
 	if err != nil {
 		return err
 	}
-	start := kgo.NoResetOffset().AtStart() // alone it starts at the end, whatever its comment says
+	start := kgo.NoResetOffset().AtStart() // without AtStart the client starts at the end, despite its documentation
 	if p.next != broker.Earliest {
 		start = start.At(p.next)
 	}
@@ -212,7 +212,7 @@ func (p *partition) poll(ctx context.Context) (page broker.Page, err error) {
 		if len(f.Records) == 0 || err != nil {
 			return
 		}
-		// The client moves its first offset up to the partition's start, and says nothing.
+		// If retention has deleted the first offset, the client skips ahead in silence.
 		if f.Records[0].Offset > p.next {
 			err = broker.CheckOffset(p.next, f.LogStartOffset, f.HighWatermark)
 		}

@@ -273,7 +273,7 @@ func (s *subject) receive(ctx context.Context) (messages []broker.Message, err e
 			return nil, err
 		}
 		if s.delivered++; about.Sequence.Consumer != s.delivered {
-			return nil, client.ErrSlowConsumer // one was lost on its way here
+			return nil, client.ErrSlowConsumer // a message was lost between the server and this client
 		}
 		size += len(m.Data())
 		if offset := int64(about.Sequence.Stream); offset >= s.next {

@@ -64,7 +64,7 @@ func authenticate(c broker.Credentials) (options []client.Option, err error) {
 	if c[broker.NATSToken] != "" {
 		options = append(options, client.Token(c[broker.NATSToken]))
 	}
-	// The client's errors hold the path, and the secret itself may stand in its place.
+	// The client's errors hold the path, and a user may have given the secret itself as the path.
 	if path := c[broker.NATSCredsFile]; path != "" {
 		option := client.UserCredentials(path)
 		if option(new(client.Options)) != nil {
@@ -119,7 +119,7 @@ func identify(info *jetstream.StreamInfo) string {
 	return fmt.Sprintf("nats %s %d", info.Config.Name, info.Created.UnixNano())
 }
 
-// The server's errors that pass, besides those of jetstream's own list.
+// The server's temporary errors, besides those of jetstream's own list.
 const (
 	errCodeUnavailable        jetstream.ErrorCode = 10008
 	errCodeNotLeader          jetstream.ErrorCode = 10009
@@ -128,7 +128,7 @@ const (
 	errCodeTooManyRequests    jetstream.ErrorCode = 10167
 )
 
-// retry repeats try, each time within answerWait, while its error may pass.
+// retry repeats try, each time within answerWait, while its error is temporary.
 func (s *session) retry(ctx context.Context, try func(context.Context) error) error {
 	return broker.Retry(ctx, s.timeout, func() error {
 		ctx, cancel := context.WithTimeout(ctx, answerWait)
@@ -137,7 +137,7 @@ func (s *session) retry(ctx context.Context, try func(context.Context) error) er
 	})
 }
 
-// judge marks the errors that will not pass as final.
+// judge marks as final the errors that are not temporary.
 func (s *session) judge(err error) error {
 	if _, final := err.(broker.Final); final || err == nil {
 		return err

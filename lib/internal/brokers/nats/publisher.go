@@ -26,7 +26,7 @@ type publisher struct {
 	subject string
 	window  []*pending
 	bytes   int
-	known   func(count int) // told at the end of the messages that the stream had before this job
+	known   func(count int) // Close calls it with the number of messages that the stream already had
 	had     int
 }
 
@@ -95,8 +95,8 @@ func (p *publisher) settleOldest() error {
 	return nil
 }
 
-// await returns the answer to m. After a failure m goes alone, so that while
-// a leader is chosen no later message can pass it.
+// await returns the answer to m. After a failure only m is sent again, so that
+// no later message can overtake m while the servers elect a leader.
 func (p *publisher) await(m *pending) error {
 	if m.answer == nil {
 		if err := p.send(m); err != nil {

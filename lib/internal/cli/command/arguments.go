@@ -19,8 +19,8 @@ var (
 	completionFlag = &cli.StringFlag{Name: "completion", Hidden: true}
 )
 
-// run sorts the arguments before the library sees them, because it takes flags
-// after a file name as file names, and prints its complaints on standard output.
+// run puts flags before operands, and checks them, before urfave/cli sees them. That library
+// takes flags after a file name as file names, and prints its complaints on standard output.
 func run(app *cli.App, arguments []string) error {
 	root := prepare(app)
 	chosen, arguments := choose(root, arguments)
@@ -84,7 +84,7 @@ func choose(root *cli.Command, arguments []string) (*cli.Command, []string) {
 	}
 	for i, argument := range arguments {
 		if c := root.Command(argument); c != nil {
-			// It is the command if it is the first operand, and not a flag's value.
+			// A word names the subcommand only if it is the first operand, and not a flag's value.
 			if start, _ := sortArguments(c, arguments[:i+1]); slices.Equal(start.operands, arguments[i:i+1]) {
 				return c, slices.Concat(arguments[:i], arguments[i+1:])
 			}
@@ -111,14 +111,14 @@ func missingCommand(root *cli.Command, operands []string) error {
 	return Usage("unknown command %q; %s", operands[0], advice)
 }
 
-// call is a command line, sorted.
+// call is a command line, separated into flags and operands.
 type call struct {
 	flags    []string // each as --name or --name=value, under its first name
 	operands []string
 	values   map[cli.Flag]string
 }
 
-// sortArguments reads on after an error, so that --help works in any company.
+// sortArguments reads on after an error, so that --help works even beside a wrong flag.
 func sortArguments(c *cli.Command, arguments []string) (result call, err error) {
 	result.values = map[cli.Flag]string{}
 	refuse := func(format string, a ...any) {

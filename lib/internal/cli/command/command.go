@@ -35,7 +35,7 @@ func Main(app *cli.App) {
 	if os.Getenv("GOGC") == "" {
 		paceCollector(struct{}{})
 	}
-	// Otherwise a closed pipe kills the process before it can end its children and files.
+	// Without this handler, a closed pipe kills the process before it can end its children and files.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	terminal.Join()
 	stopProfile := startProfile()
@@ -97,7 +97,7 @@ func ExitAtInterrupt() {
 	context.AfterFunc(Interrupted(), func() { exit(errors.New("interrupted")) })
 }
 
-// echoWithin is how soon a signal's repeat is no second one: timeout(1) signals a process, and then its group.
+// A signal that is repeated within echoWithin counts once, because timeout(1) signals a process and then its group.
 const echoWithin = 100 * time.Millisecond
 
 var interrupted = sync.OnceValue(func() context.Context {

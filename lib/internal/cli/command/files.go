@@ -46,7 +46,7 @@ func CheckFiles(c *cli.Context, inputs []string, flags ...string) error {
 func sameFile(path, other string) bool {
 	info, err := os.Stat(path)
 	if err != nil {
-		// It is yet to be made, and may be named in two ways.
+		// The file does not exist yet, but two paths may still lead to the same name in one folder.
 		folder, _ := os.Stat(filepath.Dir(path))
 		otherFolder, _ := os.Stat(filepath.Dir(other))
 		return path == other || filepath.Base(path) == filepath.Base(other) && os.SameFile(folder, otherFolder)

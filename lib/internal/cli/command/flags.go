@@ -17,7 +17,7 @@ import (
 // Under puts flags under a heading of their own in help.
 func Under(heading string, flags ...cli.Flag) []cli.Flag {
 	for _, flag := range flags {
-		// Every type of flag has this field, and none a method that sets it.
+		// Every type of flag has a Category field, but there is no method to set it.
 		reflect.ValueOf(flag).Elem().FieldByName("Category").SetString(heading)
 	}
 	return flags

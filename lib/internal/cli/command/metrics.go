@@ -12,7 +12,7 @@ import (
 	"github.com/cep/cep/lib/internal/system/link"
 )
 
-// scrapeLimit bounds what a slow or silent client can hold.
+// scrapeLimit bounds how long a slow or silent client can hold a connection.
 const scrapeLimit = 10 * time.Second
 
 func serveMetrics(address string, options link.Options, figures func() []Figure) error {
@@ -30,8 +30,8 @@ func serveMetrics(address string, options link.Options, figures func() []Figure)
 	return nil
 }
 
-// exposition returns figures in Prometheus's text format. Its client library
-// would take as many lines to feed, and would slow the start of every tool.
+// exposition returns figures in Prometheus's text format. Using the Prometheus client
+// library would take as many lines, and would slow the start of every tool.
 func exposition(figures []Figure) string {
 	figures = slices.Clone(figures)
 	slices.SortStableFunc(figures, func(a, b Figure) int { return strings.Compare(a.Name, b.Name) })

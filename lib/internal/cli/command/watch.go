@@ -47,7 +47,7 @@ const (
 	RateOnLine                   // its rise a second, on the progress line
 )
 
-// progressEvery is also how long a job goes without a line, so that short ones show none.
+// progressEvery is the time between progress lines, and before the first, so that short jobs show none.
 const progressEvery = 500 * time.Millisecond
 
 var watched struct {
@@ -77,7 +77,7 @@ func Watch(c *cli.Context, figures func() []Figure) error {
 	return nil
 }
 
-// WatchLater is Watch for what can wait long for its input. There are no figures until begin is called.
+// WatchLater is Watch for a tool that may wait long for its input. There are no figures until begin is called.
 func WatchLater(c *cli.Context) (begin func(figures func() []Figure), err error) {
 	var latest atomic.Pointer[func() []Figure]
 	latest.Store(new(func() []Figure { return nil }))

@@ -33,7 +33,7 @@ func HasRules(c *cli.Context) bool { return c.IsSet("rules") || c.IsSet("rule") 
 // Inputs returns the files that a tool with rules reads.
 func Inputs(c *cli.Context) []string { return append(command.Inputs(c), c.StringSlice("rules")...) }
 
-// Rules reads and checks the rules. Whatever is wrong with them is a wrong call, and what is doubtful a warning.
+// Rules reads and checks the rules. An error in them is a usage error; a likely mistake is printed as a warning.
 func Rules(c *cli.Context) (*rule.Set, error) {
 	sources, err := collect(c)
 	if err != nil {
@@ -88,7 +88,8 @@ func expand(name string) (paths []string, err error) {
 	return paths, err
 }
 
-// read takes UTF-16 too, which some editors save. Of a file that is too long, it reads enough to show that.
+// read takes UTF-16 too, which some editors save. It stops one byte past the limit on
+// a rule file, so that the parser can refuse a file that is too long.
 func read(path string) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {

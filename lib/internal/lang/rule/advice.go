@@ -9,7 +9,8 @@ import (
 	"github.com/cep/cep/lib/internal/lang/syntax"
 )
 
-// hint notes what may be meant by a field, which may be nil, should the input lack it.
+// hint records what the author may have meant by a field's name, for the warning
+// that is given if the input lacks the field. f may be nil.
 func (c *compiler) hint(f *Field, written []syntax.Name, s scope) {
 	if f == nil || f.Hint != "" {
 		return
@@ -23,12 +24,12 @@ func (c *compiler) hint(f *Field, written []syntax.Name, s scope) {
 		}
 	case isMeasure && (s.clause == inHaving || s.clause == inMeasures):
 		f.Hint = fmt.Sprintf("%s cannot name a measure, so repeat its expression", s.clause)
-	case c.find(first) >= 0 && !first.Quoted: // in quotes it is more likely meant as text
+	case c.find(first) >= 0 && !first.Quoted: // a quoted name was more likely meant as text
 		f.Hint = fmt.Sprintf("for the events that %s took, write %[1]s.FIELD or COUNT(%[1]s.*)", first.Text)
 	}
 }
 
-// within reports whether that very name stands in e, as the first price does in `MAX(price) AS price`.
+// within reports whether this occurrence of a name lies inside e, as the first price does in `MAX(price) AS price`.
 func within(e syntax.Expr, name syntax.Name) (found bool) {
 	syntax.Walk(e, func(e syntax.Expr) bool {
 		found = found || e.Pos() == name.Position
@@ -43,7 +44,7 @@ var otherNames = map[string]string{
 	"if": "CASE WHEN", "iff": "CASE WHEN", "concat": "||", "mod": "%", "substring": "substr", "len": "length", "ceiling": "ceil", "pow": "power",
 }
 
-// noFunction says that name is not built in. remedy is for one that may well be the user's own.
+// noFunction words the error for an unknown function. It gives remedy if the name may be that of a user's own.
 func noFunction(name, remedy string) string {
 	if ours := otherNames[name]; ours != "" {
 		return fmt.Sprintf("there is no function %s; write %s", name, ours)
@@ -111,7 +112,7 @@ func doubtSum(value *expr.Node, constant event.Kind) string {
 	return ""
 }
 
-// temporalKind tells an event's time, and the difference of two, from all else.
+// temporalKind recognises an event's time, and the difference of two such times, by their kinds.
 func temporalKind(n *expr.Node) event.Kind {
 	switch {
 	case n.Op == expr.OpTime:

@@ -27,7 +27,8 @@ const (
 // seesOneEvent is true of the clauses that come before any match.
 func (c clause) seesOneEvent() bool { return c == inLet || c.decidesInSplitter() }
 
-// decidesInSplitter is true of the clauses that cannot wait for an operator, and so for a user's function.
+// decidesInSplitter is true of the clauses that the splitter evaluates. They cannot call a
+// user's function, because only operators run those.
 func (c clause) decidesInSplitter() bool { return c == inWhere || c == inPartition || c == inOrder }
 
 // scope is the surroundings of an expression.
@@ -37,7 +38,8 @@ type scope struct {
 	inside *argument // set in the argument of a navigation or an aggregate
 }
 
-// let is a LET. Its value is a slot, unless a user's function keeps it from the window finder.
+// let is a LET. The finder computes its value into a slot, unless the LET calls a user's
+// function; then its expression is copied to each place that names it.
 type let struct {
 	name  syntax.Name
 	value *expr.Node
@@ -160,7 +162,7 @@ func operator(e syntax.Expr, args []*expr.Node) *expr.Node {
 func part(name syntax.Name) expr.Part { return expr.Part{Name: name.Text, Exact: name.Quoted} }
 
 // asPath takes apart a name with its members and constant indexes, so that a
-// nested value is one slot and only it travels.
+// nested value gets a slot of its own, and the object around it need not be sent.
 func asPath(e syntax.Expr) (head []syntax.Name, rest expr.Path, ok bool) {
 	switch e := e.(type) {
 	case *syntax.Field:
@@ -203,7 +205,7 @@ func (c *compiler) bindPath(head []syntax.Name, rest expr.Path, s scope) *expr.N
 	return c.navigate(&expr.Node{Op: expr.OpLast, Set: set}, value, s)
 }
 
-// mention checks that a variable may be named here, and returns its set.
+// mention checks that a variable may be named here, and returns the bits of the labels that it stands for.
 func (c *compiler) mention(name syntax.Name, i int, s scope) uint64 {
 	if s.clause.seesOneEvent() {
 		c.fail(name.Position, "%s sees single events, before any is taken, so it cannot name %s; if a field is meant, rename %[2]s in the pattern", s.clause, name.Text)

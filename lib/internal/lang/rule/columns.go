@@ -81,15 +81,16 @@ func (c *compiler) planOutput() {
 	}
 }
 
-// remainder returns what the merger must do of n, once it knows MATCH_NUMBER().
-// It reads as its slots the parts, appended here, that the matcher can evaluate.
+// remainder splits a measure in two, because only the merger knows MATCH_NUMBER().
+// It appends to parts the subexpressions that the matcher can evaluate, and returns
+// the expression that the merger evaluates, in which slot i stands for parts[i].
 func remainder(n *expr.Node, parts *[]*expr.Node) *expr.Node {
-	handOver := func(part *expr.Node) *expr.Node {
+	leaveToMatcher := func(part *expr.Node) *expr.Node {
 		*parts = append(*parts, part)
 		return &expr.Node{Op: expr.OpSlot, Slot: &expr.Slot{Index: len(*parts) - 1}}
 	}
 	if !n.Has(expr.OpMatchNumber) {
-		return handOver(n)
+		return leaveToMatcher(n)
 	}
 	if n.Op != expr.OpFirst && n.Op != expr.OpLast && n.Op != expr.OpAggregate {
 		return mapArgs(n, func(arg *expr.Node) *expr.Node { return remainder(arg, parts) })
@@ -99,9 +100,9 @@ func remainder(n *expr.Node, parts *[]*expr.Node) *expr.Node {
 	scatter := &expr.Node{Op: expr.OpScatter, Name: n.Name, Distinct: n.Distinct, Args: []*expr.Node{remainder(n.Args[0], &rowParts)}}
 	gather := *n
 	gather.Name, gather.Distinct, gather.Args = "array_agg", false, []*expr.Node{expr.Apply(expr.Array, rowParts...)}
-	if n.Op != expr.OpAggregate { // a list of one row, which is its own maximum
+	if n.Op != expr.OpAggregate { // FIRST and LAST give a list of one row, so max picks that row
 		scatter.Name, gather.Args[0] = "max", expr.Apply(expr.Array, gather.Args[0])
 	}
-	scatter.Args = append(scatter.Args, handOver(&gather))
+	scatter.Args = append(scatter.Args, leaveToMatcher(&gather))
 	return scatter
 }

@@ -49,7 +49,7 @@ func Compile(sources []Source) (*Set, error) {
 	return b.set, nil
 }
 
-// Require returns an error at the first call of a user's function that has does not know.
+// Require returns an error at the first call of a user's function for which has returns false.
 func (s *Set) Require(has func(name string) bool) error {
 	for _, f := range s.Functions {
 		if !has(f.Name) {
@@ -65,7 +65,7 @@ type setBuilder struct {
 	fields    map[string]*Field
 	names     map[string]syntax.Position
 	functions map[string]bool
-	orders    map[string]bool // the checks of ORDER BY that some rule makes of all events
+	orders    map[string]bool // the ORDER BYs that an earlier rule already checks on every event
 }
 
 func (b *setBuilder) add(r *syntax.Rule) error {
@@ -126,7 +126,7 @@ type compiler struct {
 	keys, order     []*slot
 	measures        []*expr.Node
 	whole, spelling *slot
-	head            []*slot // of the output
+	head            []*slot // the slots of the columns that come before the measures
 }
 
 func (c *compiler) fail(at syntax.Position, format string, a ...any) *expr.Node {

@@ -55,8 +55,8 @@ func describe(conjuncts []conjunct) string {
 	return strings.Join(terms, " AND ")
 }
 
-// divide parts the conjuncts that the window finder can decide from those that
-// it cannot. Of the latter it still gets what they imply for the row alone.
+// divide separates the conjuncts that the finder can decide from one row from the
+// residual ones. If a residual conjunct implies a condition on one row, the finder gets that too.
 func divide(conjuncts []conjunct) (alone, residual []conjunct) {
 	for _, c := range conjuncts {
 		implied, whole := c.implied()
@@ -71,7 +71,7 @@ func divide(conjuncts []conjunct) (alone, residual []conjunct) {
 }
 
 // implied returns a condition on the row alone that holds whenever c does, if
-// it finds one: for `x OR y AND price > a.price`, `x OR y`. whole says that it is c itself.
+// it finds one: for `x OR y AND price > a.price`, `x OR y`. whole says that weaker is all of c.
 func (c conjunct) implied() (weaker conjunct, whole bool) {
 	e, _ := c.written.(*syntax.Binary)
 	if e == nil || e.Op != "AND" && e.Op != "OR" {

@@ -12,7 +12,7 @@ type Field struct {
 	syntax.Position
 	Index int       // in Set.Fields
 	Path  expr.Path // empty for _source
-	Hint  string    // what may be meant instead, should the input lack it
+	Hint  string    // what the author may have meant, for the warning if the input lacks the field
 }
 
 // String returns the field's name as the rule spells it, without quotes.
@@ -23,7 +23,7 @@ func (f *Field) String() string {
 	return f.Path.String()
 }
 
-// identity tells apart the paths that may find different things.
+// identity returns a key that two paths share only if they always find the same value.
 func identity(path expr.Path) string {
 	var b []byte
 	for _, part := range path {

@@ -6,7 +6,8 @@ import (
 	"github.com/cep/cep/lib/internal/lang/expr"
 )
 
-// planGuards finds the constants by which events can be dispatched to the rule.
+// planGuards finds the rule's tests of a field against constants. With many rules, the
+// finder looks an event's value up among those constants, and skips the other rules.
 func (c *compiler) planGuards() {
 	in := &c.plan.Intake
 	if in.Guards = c.guardsOf(c.where); in.Guards != nil {
@@ -34,7 +35,7 @@ func (c *compiler) planGuards() {
 	}
 }
 
-// guardsOf returns guards of which an event must meet one for the conjuncts to hold, or nil.
+// guardsOf returns guards such that the conjuncts are false for an event that meets none. It returns nil if it finds no such guards.
 func (c *compiler) guardsOf(conjuncts []conjunct) []Guard {
 	return c.guards(expr.Apply("AND", nodes(conjuncts)...))
 }

@@ -11,28 +11,28 @@ import (
 // Intake says how the window finder makes a row of an event. It fills the
 // slots in stages, so that an event which is of no use costs little.
 type Intake struct {
-	Slots int // the sent ones come first
+	Slots int // how many a row has; those that are sent to the matcher come first
 
 	Filter Stage          // what Where reads
 	Where  expr.Condition // or nil
 
-	Test      Stage // what all else up to Send reads
+	Test      Stage // what the keys, the order, the PREVs and the checks read
 	Keys      []int // the slots of PARTITION BY
 	Order     []Order
 	Recalls   []Recall
 	Depth     int    // the largest offset of a PREV
-	Always    uint64 // the bits of Satisfies that have no Check
+	Always    uint64 // the bits of Satisfies that every row gets, since their conditions have no Check
 	Checks    []Check
 	Pairs     []expr.Pair // in place of the Checks that compare two slots
 	Opens     uint64      // a row opens a window if its Satisfies has one of these
-	OpensEach bool        // or whatever it has
+	OpensEach bool        // every row opens a window, whatever its Satisfies
 
-	Send     []Load // what only the matcher reads
-	Whole    int    // the slot of the whole event as an object, or -1
-	Spelling int    // the slot that gives the input's names for Spelled, or -1
-	Spelled  []*Field
+	Send     []Load   // what only the matcher reads
+	Whole    int      // the slot of the whole event as an object, or -1
+	Spelling int      // the slot that gives the input's names for Spelled, or -1
+	Spelled  []*Field // the fields that become columns, which keep the input's letter case
 
-	// Guards tell the events that can be passed over: those that meet none.
+	// An event that meets none of the Guards can skip some of this work; Guarded says how much.
 	Guards  []Guard
 	Guarded Guarded
 
@@ -67,10 +67,10 @@ type Let struct {
 type Recall struct {
 	Let
 	Offset int
-	Source int // the slot that Value reads and does no more, or -1
+	Source int // if Value only copies a slot, that slot; otherwise -1
 }
 
-// Order is one key of an ORDER BY, which is checked.
+// Order is one key of an ORDER BY. The finder checks that the input is in this order, and does not sort it.
 type Order struct {
 	syntax.Order
 	Slot int
@@ -103,10 +103,10 @@ type Guarded uint8
 
 // The meanings of guards.
 const (
-	Unguarded Guarded = iota // nothing
-	Hidden                   // WHERE hides it
-	Useless                  // no step can use it
-	NoOpener                 // it opens no window, but those that are open need it
+	Unguarded Guarded = iota // nothing, for the rule has no guards
+	Hidden                   // WHERE rejects the event
+	Useless                  // no step can use the event
+	NoOpener                 // the event opens no window, but open windows still need it
 )
 
 // Notes describe a plan to people, in the words of the rule.

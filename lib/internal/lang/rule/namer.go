@@ -24,7 +24,8 @@ type Namer struct {
 	others  []event.Value
 }
 
-// naming is the shape for one spelling and, for ALL ROWS, one list of fields.
+// naming is the shape of the matches whose input spells its field names in one way
+// and, for ALL ROWS, has one list of fields.
 type naming struct {
 	key    string
 	shape  *event.Shape

@@ -8,7 +8,7 @@ import (
 	"github.com/cep/cep/lib/internal/lang/syntax"
 )
 
-// argument gathers whose rows the argument of a navigation or an aggregate reads.
+// argument records which variable's rows the argument of a navigation or an aggregate reads.
 type argument struct {
 	of   string // the function
 	set  uint64 // 0 until a name has been read
@@ -22,7 +22,7 @@ func (c *compiler) qualify(a *argument, set uint64, at syntax.Position) {
 	a.set = set
 }
 
-// bindArgument binds e for evaluation in single rows, and returns whose those are.
+// bindArgument binds e for evaluation in single rows, and returns the labels of the rows that it reads.
 func (c *compiler) bindArgument(call *syntax.Call, e syntax.Expr, s scope, back bool) (*expr.Node, uint64) {
 	s.inside = &argument{of: title(call), back: back}
 	n := c.bind(e, s)
@@ -154,7 +154,7 @@ func (c *compiler) navigate(n, value *expr.Node, s scope) *expr.Node {
 	return n
 }
 
-// place tells n whether the row on offer counts among the rows of its Set.
+// place records in n whether the row being tested counts among the rows of n.Set.
 func (c *compiler) place(n *expr.Node, s scope) {
 	n.Own = expr.NoLabel
 	if s.clause == inDefine {
@@ -177,7 +177,7 @@ func (c *compiler) bindInnerPrev(call *syntax.Call, s scope) *expr.Node {
 }
 
 // previous returns the node for what n was offset rows earlier, which is NULL
-// if there is no such row. The window finder computes all of it that it can.
+// if there is no such row. The finder computes as much of n as it can.
 func (c *compiler) previous(text string, n *expr.Node, offset int) *expr.Node {
 	if offset == 0 {
 		return n

@@ -8,8 +8,8 @@ import (
 	"github.com/cep/cep/lib/internal/lang/expr"
 )
 
-// output is the layout of a match's values: the spelling, if a column is a
-// field; the keys; for ALL ROWS the ORDER BY fields; the measures; and for ALL
+// output is the layout of a match's values: the input's spelling of the columns'
+// names, if any is a field's; the keys; for ALL ROWS the ORDER BY fields; the measures; and for ALL
 // ROWS the whole event.
 type output struct {
 	head     []int    // the slots that come before the measures
@@ -71,8 +71,8 @@ func (p *Plan) OutputKey(values []event.Value) []event.Value {
 	return values[len(p.output.head)-len(p.output.fields):][:len(p.Intake.Keys)]
 }
 
-// Number appends to values what AppendOutput gave as output, with
-// env.MatchNumber worked into the measures. It overwrites env.Row.
+// Number completes a match: it appends output, which AppendOutput made, to values,
+// with env.MatchNumber worked into the measures. It overwrites env.Row.
 func (p *Plan) Number(values []event.Value, env *expr.Env, output []event.Value) []event.Value {
 	o := &p.output
 	if o.finish == nil {
@@ -86,9 +86,9 @@ func (p *Plan) Number(values []event.Value, env *expr.Env, output []event.Value)
 	return append(values, output[len(o.head)+len(o.parts):]...)
 }
 
-// Columns returns the names of a match's columns, from _rule on, given the
-// fields of the stream's header. Without those it spells them as the rule
-// does, and more says whether matches may have others, letter case aside.
+// Columns returns the names of a match's columns, from _rule on, given the fields of
+// the stream's header. If the header has none, the names are spelled as in the rule,
+// and more says whether matches may have further columns.
 func (p *Plan) Columns(fields []string) (names []string, more bool) {
 	names = p.columns(func(f *Field) string {
 		at, used := f.Path.Find(fields)

@@ -1,6 +1,11 @@
 // Package rule checks rules and compiles them to plans: immutable descriptions
 // of what the window finder, a matcher and the merger each have to do. It has
 // no clock and no I/O.
+//
+// A plan splits each condition in two. The finder tests the part that reads one
+// event alone, and notes the outcome as a bit of Row.Satisfies. The matcher
+// tests the rest, the residual. A row's values are its slots. The name of a step
+// or a pattern variable is known by its index, its label.
 package rule
 
 import (
@@ -15,14 +20,14 @@ type Source struct {
 	Text string `json:"text"`
 }
 
-// Set is the rules of one run.
+// Set is the rules of one job.
 type Set struct {
 	Sources   []Source
 	Plans     []*Plan
 	Digest    string     // of the texts, not of their names
 	Functions []Function // the user's functions, each once
 	Fields    []*Field   // what the rules read of an event, each once
-	Warnings  []string   // about what is allowed, but cannot have been meant
+	Warnings  []string   // about constructs that are allowed, but are almost surely mistakes
 }
 
 // Function is a user's function, at its first call.
@@ -55,8 +60,8 @@ type Plan struct {
 	// Sent is the number of values in a row that a matcher gets.
 	Sent int
 
-	// Shared has, for each of those, its index in Set.Fields, or -1 if it is
-	// derived. Such a field has one value in all rows made from an event.
+	// Shared has, for each sent value, its field's index in Set.Fields, or -1 if the
+	// value is derived. A field has the same value in every rule's row for one event.
 	Shared []int
 
 	Form Form
@@ -67,9 +72,9 @@ type Plan struct {
 	output output
 }
 
-// Test is what is left of a condition for the matcher, for a row whose Satisfies has its bit.
+// Test is the matcher's part of a condition. It is tried only on rows that have passed the finder's part.
 type Test struct {
-	Residual expr.Condition // nil if the bit says it all; user functions come last
+	Residual expr.Condition // nil if the finder's part is the whole condition; users' functions come last
 	Reads    expr.Reads     // what Residual reads of the history
 	Equality *Equality      // a part of Residual by which to index runs, or nil
 	Calls    bool           // Residual calls a user's function
@@ -133,8 +138,9 @@ type Recognize struct {
 	Labels  map[*syntax.Pattern]int // of each PatternVariable in it
 	Names   []Name                  // in the order in which the pattern first has them
 
-	// Reads joins what all conditions read, so its AppendState tells threads apart.
-	// Measures is the same for the measures. Each has its own NEXT margin.
+	// Reads is all that the conditions read of a run's history. Two runs that agree on
+	// it (see AppendState) match the same rows from then on. Measures is all that the
+	// measures read. Each of the two also says how far its NEXTs look ahead.
 	Reads, Measures expr.Reads
 
 	Rows       syntax.Rows

@@ -8,8 +8,9 @@ import (
 	"github.com/cep/cep/lib/internal/lang/expr"
 )
 
-// planPrefilter finds fieldTests for WHERE or else for every check. Each comes from a
-// first conjunct, so an event that it stops would not have added to any count.
+// planPrefilter derives a prefilter from WHERE, or else from every step's condition.
+// Only the first term of an AND is used. Later terms are not evaluated once the first
+// is false, so dropping the event early leaves the counts of data problems unchanged.
 func (c *compiler) planPrefilter() {
 	in := &c.plan.Intake
 	if in.Filter.Lets != nil {
@@ -38,7 +39,7 @@ func (c *compiler) planPrefilter() {
 	in.Prefilter = prefilter
 }
 
-// fieldTests returns the one fieldTest for `field op constant`, or nil.
+// fieldTests returns one test if n compares a field with a constant, and else nil.
 func (c *compiler) fieldTests(n *expr.Node) []FieldTest {
 	if n.Op != expr.OpApply || len(n.Args) != 2 || n.Args[0].Op != expr.OpSlot || n.Args[1].Op != expr.OpConstant {
 		return nil

@@ -92,8 +92,8 @@ func (r *Recognize) bind(c *compiler) {
 	})
 }
 
-// planOrder leaves the check to an earlier rule that makes the same one, so
-// that this rule need not see the events which it has no use for.
+// planOrder plans the check of ORDER BY, which must see every event. If an earlier rule
+// makes the same check, this rule has none, and so can skip the events that it cannot use.
 func (c *compiler) planOrder() {
 	if c.order == nil {
 		return

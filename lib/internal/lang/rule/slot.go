@@ -9,8 +9,8 @@ import (
 	"github.com/cep/cep/lib/internal/lang/syntax"
 )
 
-// slot is a value of a row: a field, something derived, or with neither the
-// whole event or the spelling. A slot comes after those that it is derived from.
+// slot is a value of a row: a field, or a value derived from earlier slots. A slot with
+// neither holds the whole event, or the input's spelling of the columns' names.
 type slot struct {
 	expr.Slot
 	id     int
@@ -21,12 +21,12 @@ type slot struct {
 	offset int // above 0, value is taken from so many rows earlier
 
 	sent  bool
-	stage *Stage // the first that needs it, or nil
+	stage *Stage // the first stage that needs the slot, or nil
 }
 
 func (s *slot) node() *expr.Node { return &expr.Node{Op: expr.OpSlot, Slot: &s.Slot} }
 
-// slot returns the slot with that key, which is fresh if there is none yet.
+// slot returns the slot with a key. If there is none yet, fresh becomes that slot.
 func (c *compiler) slot(key string, fresh slot) *slot {
 	s := c.slotsByKey[key]
 	if s == nil {
@@ -76,7 +76,7 @@ func (c *compiler) eachSlot(list []*expr.Node, visit func(*slot)) {
 	}
 }
 
-// need has a slot filled by that stage at the latest, with those that it is derived from.
+// need makes sure that a slot, and those that it is derived from, are filled by a stage at the latest.
 func (c *compiler) need(s *slot, stage *Stage) {
 	if s.stage == nil {
 		if s.stage = stage; s.value != nil {
@@ -101,7 +101,8 @@ func (c *compiler) numberSlots() {
 	c.eachSlot(nodes(c.where), func(s *slot) { c.need(s, &in.Filter) })
 	c.eachSlot(nodes(alone), func(s *slot) { c.need(s, &in.Test) })
 	for _, s := range c.slots {
-		// What is derived can add to the counts, so it must not wait to see whether a window wants the row.
+		// Computing a value can count a data problem. The counts must not depend on which
+		// windows are open, so derived slots are filled before the finder looks at windows.
 		if s.sent && s.value != nil || slices.Contains(c.keys, s) || slices.Contains(c.order, s) {
 			c.need(s, &in.Test)
 		}

@@ -40,10 +40,10 @@ func (t token) among(texts ...string) bool {
 
 func (t token) isName() bool { return t.kind == tokenWord || t.kind == tokenQuoted }
 
-// symbols has each symbol before its prefixes.
+// symbols lists longer symbols first, so that <= is not read as < and =.
 var symbols = strings.Fields("!= <> <= >= || ( ) [ ] { } , ; . = < > + - * / % | ? ^ $")
 
-// habits are what other languages write, and what to write here.
+// habits pairs other languages' operators with what to write here, for error messages.
 var habits = [][2]string{
 	{"==", "write = to compare"},
 	{"&&", "write AND"},
@@ -68,7 +68,7 @@ func lex(file *File) ([]token, error) {
 	for {
 		end := Position{file, len(file.Text) - len(rest)}
 		if rest = skipBlank(rest); rest == "" {
-			// The end lies right after the last token, where what is missing belongs.
+			// The end is placed right after the last token, so that an error about missing text points there.
 			return append(tokens, token{Position: end}), nil
 		}
 		next, size, err := scan(Position{file, len(file.Text) - len(rest)}, rest)

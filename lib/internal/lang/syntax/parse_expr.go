@@ -29,7 +29,7 @@ var binaryOperators = [levelPostfix][]string{
 	levelProduct:    {"*", "/", "%"},
 }
 
-// These words tell a keyword from a field of the same name, by following it.
+// No word is reserved, so the word that follows decides whether a word is a keyword or a field.
 var (
 	operatorWords = strings.Fields("AS AND OR IS IN BETWEEN LIKE ILIKE WHEN THEN ELSE END")
 	scopedCalls   = strings.Fields("FIRST LAST PREV NEXT CLASSIFIER COUNT SUM AVG MIN MAX ARRAY_AGG")
@@ -96,7 +96,7 @@ func (p *parser) comparison() Expr {
 	return e
 }
 
-// test reads what compares left with something, if that comes next.
+// test reads a comparison, IS NULL, IN, BETWEEN or LIKE whose left side is left, if one comes next.
 func (p *parser) test(left Expr) Expr {
 	not := p.peek(1).among("IN", "BETWEEN", "LIKE", "ILIKE") && p.accept("NOT")
 	switch next := p.peek(0); {

@@ -31,7 +31,7 @@ var (
 )
 
 // number reads an integer, a float or a duration. It takes the sign, "-" or
-// nothing, because the least integer has no positive twin.
+// nothing, because the smallest int64 would overflow if its digits were read alone.
 func (p *parser) number(sign string) event.Value {
 	next := p.take()
 	switch {

@@ -2,7 +2,7 @@ package syntax
 
 import "strings"
 
-// query reads MATCH_RECOGNIZE inside SELECT * FROM name, as a warehouse has it.
+// query reads MATCH_RECOGNIZE inside SELECT * FROM name, as queries for SQL warehouses are written.
 func (p *parser) query(r *Rule) {
 	p.expect("SELECT")
 	if !p.accept("*") {
@@ -16,7 +16,7 @@ func (p *parser) query(r *Rule) {
 	p.recognize(r)
 }
 
-// alias passes over a table's other name, which nothing can refer to.
+// alias skips a table's alias, which a rule has no way to refer to.
 func (p *parser) alias() {
 	if p.accept("AS") || p.peek(0).isName() && !p.peek(0).among(clauseWords...) && !p.peek(0).among(queryWords...) {
 		p.name("an alias")
@@ -65,7 +65,7 @@ func (p *parser) recognize(r *Rule) {
 	}
 	if p.alias(); p.peek(0).among(queryWords...) {
 		p.fail(p.here(), "%s after MATCH_RECOGNIZE is not supported; remove it, and filter or sort the matches downstream", p.peek(0).text)
-	} else if i := p.nextClause(known); i >= 0 && known[i].title != "PARTITION BY" { // that one may start the next rule
+	} else if i := p.nextClause(known); i >= 0 && known[i].title != "PARTITION BY" { // PARTITION BY may start the next rule
 		p.fail(p.here(), "%s is out of place; move it inside the parentheses of MATCH_RECOGNIZE", known[i].title)
 	}
 }

@@ -89,7 +89,7 @@ func (p *parser) nextClause(known []clause) int {
 	return slices.IndexFunc(known, func(c clause) bool { return p.peek(0).is(strings.Fields(c.title)[0]) })
 }
 
-// clauseWords start a clause, or else are names.
+// clauseWords are the words that can start a clause. Elsewhere they are ordinary names.
 var clauseWords = strings.Fields("RULE WHERE PARTITION SEQUENCE MATCH_RECOGNIZE DEFINE UNTIL WITHIN HAVING MEASURES AFTER SUPPRESS ORDER ONE ALL PATTERN SUBSET")
 
 // startsClause reports whether a token is one of clauseWords, and what follows it does not make it a field.
@@ -99,7 +99,7 @@ func (p *parser) startsClause(ahead int) bool {
 }
 
 // items reads the list that a clause holds. If an item looks like the next clause, and
-// does not parse, the fault is the comma before it.
+// does not parse, the error blames the comma before it.
 func items[T any](p *parser, item func() T) []T {
 	all := []T{item()}
 	for p.peek(0).is(",") {

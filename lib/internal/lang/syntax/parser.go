@@ -28,8 +28,8 @@ type parser struct {
 	tokens    []token // what is unread; never empty
 	nesting   int
 	operators int
-	blame     error // if set, what any failure is put down to
-	afterName int   // the length of tokens after the last field name that had no quotes
+	blame     error // if set, this error is reported in place of any other
+	afterName int   // len(tokens) just after the last unquoted field name, to spot a name with spaces
 }
 
 // failure carries the first error up through the descent.

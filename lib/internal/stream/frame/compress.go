@@ -56,7 +56,7 @@ func (c Compression) Wrap(frames []byte) []byte {
 }
 
 func (c Compression) wrapOne(out, plain []byte) []byte {
-	// A stream is known by its first frame.
+	// The head frame stays plain, because readers recognise a stream by its first bytes.
 	if len(plain) < worthCompressing || bytes.HasPrefix(plain[4:], []byte(signature)) {
 		return append(out, plain...)
 	}
@@ -81,7 +81,7 @@ func (c Compression) unwrap(body string) ([]byte, error) {
 		return nil, err
 	}
 	if c == Zstd {
-		// With its size stated first, a bomb is refused before any of it is unpacked.
+		// The header states the unpacked size, so a decompression bomb is refused before any of it is unpacked.
 		var header zstd.Header
 		if err := header.Decode(packed); err != nil {
 			return nil, err

@@ -20,7 +20,8 @@ const Version = 2
 // MaxSize bounds a frame, before and after compression.
 const MaxSize = 64 << 20
 
-// maxDecoded bounds the frames that become structs, where one byte can swell to a whole element.
+// maxDecoded bounds the frames that are decoded into structs. It is lower than MaxSize,
+// because one byte of msgpack can become a whole struct in a slice.
 const maxDecoded = 8 << 20
 
 // Kind says what a stream carries.

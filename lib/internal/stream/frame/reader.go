@@ -19,10 +19,10 @@ var (
 	ErrCutOff  = errors.New("the stream is cut off")
 )
 
-// signature is how every stream goes on after its first length.
+// signature is the bytes that follow the length of every stream's first frame.
 const signature = "\x92\xa3" + Head
 
-// bufferSize is that of a widened pipe, so that one read empties it.
+// bufferSize is the size to which package link widens a pipe, so that one read empties the pipe.
 const bufferSize = 256 << 10
 
 // Reader reads the frames of one stream.

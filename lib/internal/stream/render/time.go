@@ -25,7 +25,7 @@ type Clock struct {
 	Zone *time.Location
 
 	second int64
-	whole  []byte // that second, or nil
+	whole  []byte // the text of the second last spelled, or nil
 }
 
 // Append appends nanoseconds since 1970.
@@ -43,7 +43,7 @@ func (c *Clock) Append(b []byte, nanos int64) []byte {
 		for ; fraction%1000 == 0; scale /= 1000 {
 			fraction /= 1000
 		}
-		b = strconv.AppendInt(b, scale+fraction, 10) // its leading 1 keeps the zeros, and becomes the point
+		b = strconv.AppendInt(b, scale+fraction, 10) // adding scale keeps the fraction's leading zeros; the 1 is overwritten by the point
 		for b[point] = '.'; b[len(b)-1] == '0'; {
 			b = b[:len(b)-1]
 		}
