@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -19,13 +20,13 @@ const byteOrderMark = "\ufeff"
 // signatures are how files start that are not UTF-8. A ? is any byte but zero.
 var signatures = []struct {
 	start    string
-	encoding encoding.Encoding
-	advice   string // for those that are no text at all
+	encoding encoding.Encoding // nil for a mark that unicode.BOMOverride knows
+	advice   string            // for those that are no text at all
 }{
 	{start: "\xff\xfe\x00\x00", encoding: utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
 	{start: "\x00\x00\xfe\xff", encoding: utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
-	{start: "\xff\xfe", encoding: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
-	{start: "\xfe\xff", encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+	{start: "\xff\xfe"},
+	{start: "\xfe\xff"},
 	{start: "?\x00?\x00", encoding: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
 	{start: "\x00?\x00?", encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
 	{start: "PK\x03\x04", advice: "a zip archive or a workbook; unpack it, or save the sheet as CSV"},
@@ -40,13 +41,16 @@ var signatures = []struct {
 // itself. It waits for no more input than it needs to tell.
 func (o *Options) Transcode(r *bufio.Reader) (io.Reader, error) {
 	for _, s := range signatures {
-		if !startsLike(r, s.start) {
-			continue
-		}
-		if s.encoding == nil {
+		switch {
+		case !startsLike(r, s.start):
+		case s.advice != "":
 			return nil, fmt.Errorf("this is %s", s.advice)
+		case s.encoding != nil:
+			return s.encoding.NewDecoder().Reader(r), nil
+		default:
+			// The library drops the mark, but the offsets in checkpoints count it.
+			return io.MultiReader(strings.NewReader(byteOrderMark), transform.NewReader(r, unicode.BOMOverride(transform.Nop))), nil
 		}
-		return s.encoding.NewDecoder().Reader(r), nil
 	}
 	if o.encoding != nil {
 		return o.encoding.NewDecoder().Reader(r), nil

@@ -338,6 +338,19 @@ func TestResumes(t *testing.T) {
 	}
 }
 
+// A checkpoint holds an offset into the transcoded text, so no release may change that text's length.
+func TestTranscodedTextKeepsItsMark(t *testing.T) {
+	for _, input := range []string{"\xff\xfea\x00", "\xfe\xff\x00a", "\xff\xfe\x00\x00a\x00\x00\x00", "\xef\xbb\xbfa"} {
+		r, err := options(t, Flags{}).Transcode(bufio.NewReader(strings.NewReader(input)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if text, err := io.ReadAll(r); err != nil || string(text) != byteOrderMark+"a" {
+			t.Errorf("%q became %q, %v", input, text, err)
+		}
+	}
+}
+
 func FuzzDecoder(f *testing.F) {
 	for _, input := range savedForms {
 		f.Add(input, uint8(0))

@@ -4,23 +4,18 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 )
 
 // replaceFile replaces the file at path, atomically and durably.
 func replaceFile(path string, data []byte) error {
-	draft, err := os.Create(path + ".new")
-	if err != nil {
+	folder := filepath.Dir(path)
+	if err := renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(folder)); err != nil {
 		return err
 	}
-	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), path)
-	}
-	if err != nil {
-		os.Remove(draft.Name())
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
+	// The library syncs the file, but the rename is durable only once the folder is synced too.
+	dir, err := os.Open(folder)
 	if err != nil {
 		return err
 	}
