@@ -152,7 +152,7 @@ func (a *automaton) state(threads []int32) *state {
 	if known := a.states[string(a.key)]; known != nil {
 		return known
 	}
-	s := &state{threads: threads, settled: true}
+	s := &state{threads: slices.Clone(threads), settled: true}
 	for _, at := range threads {
 		in := a.code[at]
 		s.accepts, s.settled = in.op == opAccept, s.settled && in.op == opAccept
@@ -161,25 +161,22 @@ func (a *automaton) state(threads []int32) *state {
 		}
 	}
 	a.states[string(a.key)] = s
-	a.bytes += mapEntryBytes + int64(unsafe.Sizeof(*s)) + int64(len(a.key)+4*cap(threads))
+	a.bytes += mapEntryBytes + int64(unsafe.Sizeof(*s)) + int64(len(a.key)+4*cap(s.threads))
 	return s
 }
 
 func (a *automaton) lineage(origins lineage) *lineage {
 	a.key = a.key[:0]
 	for _, o := range origins {
-		mark := o.label << 1
-		if o.excluded {
-			mark++
-		}
-		a.key = append(binary.AppendUvarint(a.key, uint64(o.thread)), mark)
+		a.key = append(binary.AppendUvarint(a.key, uint64(o.thread)), o.code())
 	}
 	if known := a.lineages[string(a.key)]; known != nil {
 		return known
 	}
-	a.lineages[string(a.key)] = &origins
-	a.bytes += mapEntryBytes + int64(len(a.key)) + int64(cap(origins))*int64(unsafe.Sizeof(origin{}))
-	return &origins
+	made := slices.Clone(origins)
+	a.lineages[string(a.key)] = &made
+	a.bytes += mapEntryBytes + int64(len(a.key)) + int64(cap(made))*int64(unsafe.Sizeof(origin{}))
+	return &made
 }
 
 // finisher returns the preferred thread of s that the end of the partition lets match, or -1.

@@ -3,6 +3,7 @@ package recognize
 import (
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/match"
+	"github.com/cep/cep/lib/internal/queue"
 )
 
 // timer wakes a partition at or before its next deadline. Most windows are
@@ -36,6 +37,25 @@ func (m *matcher) setTimer(id uint32, p *partition) {
 	}
 }
 
+// pruneTimers keeps the timers in proportion to the partitions. Remove leaves a
+// timer without a partition, and Load may give a partition a second one.
+func (m *matcher) pruneTimers() {
+	const slack = 1024
+	if len(m.timers) <= 2*m.live+slack {
+		return
+	}
+	old := m.timers
+	m.timers = make(queue.Heap[timer], 0, m.live+slack)
+	for _, t := range old {
+		m.slots[t.id].timed = false
+	}
+	for _, t := range old {
+		if s := m.slots[t.id]; s.partition != nil && !s.timed {
+			m.setTimer(t.id, s.partition)
+		}
+	}
+}
+
 // Advance implements match.Matcher.
 func (m *matcher) Advance(now int64) {
 	if len(m.timers) > 0 && m.timers[0].due <= now { // apart from the rest, so that it is inlined
@@ -61,13 +81,18 @@ func (m *matcher) ring(now int64) {
 	}
 }
 
-// expire settles the windows whose deadline has passed, and all of whose rows have been stepped.
+// overdue reports whether the next deadline has passed, and all rows before it have been stepped.
+func (m *matcher) overdue(p *partition) bool {
+	if m.plan.Within == 0 {
+		return false
+	}
+	deadline, found := m.nextDeadline(p)
+	return found && deadline <= m.now && (p.scouting || p.stepped == p.end || p.at(p.stepped).Time >= deadline)
+}
+
+// expire settles the windows that are overdue.
 func (m *matcher) expire(p *partition) {
-	for m.plan.Within > 0 {
-		deadline, found := m.nextDeadline(p)
-		if !found || deadline > m.now || p.stepped < p.end && p.at(p.stepped).Time < deadline {
-			return
-		}
+	for m.overdue(p) {
 		r := p.at(p.unexpired).run
 		m.settle(p, r)
 		m.retire(p, r)

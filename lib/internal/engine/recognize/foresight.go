@@ -24,17 +24,21 @@ type foresight struct {
 type prospect struct {
 	landing  bool  // the walk may land here
 	foreign  bool  // its window is another matcher's
-	ruledOut bool  // the walk cannot land here
-	resume   place // where the walk goes from here, once the window is decided
+	ruledOut bool  // the walk cannot land here, whatever is learned later
+	skips    int32 // how many of the next rows the walk passes over from here, once the window is decided
 }
 
 // mayHide notes that a window which opened by that time may be elsewhere.
 func (m *matcher) mayHide(p *partition, opened int64) {
+	p.blind = max(p.blind, m.reach(opened))
+}
+
+// reach returns a time that is after every row in the match of a window that opened by the given time.
+func (m *matcher) reach(opened int64) int64 {
 	if m.plan.OpenEnded {
-		p.blind = math.MaxInt64
-	} else {
-		p.blind = max(p.blind, match.Later(opened, m.plan.Within))
+		return math.MaxInt64
 	}
+	return match.Later(opened, m.plan.Within)
 }
 
 // foresee moves the frontier up to the first undecided window that the walk may land on.
@@ -42,7 +46,7 @@ func (m *matcher) foresee(p *partition) {
 	for ; p.frontier < p.end; p.frontier++ {
 		c := p.at(p.frontier)
 		switch {
-		case !c.landing:
+		case !c.landing || c.ruledOut:
 			c.ruledOut = true
 		case c.open:
 			return
@@ -50,7 +54,7 @@ func (m *matcher) foresee(p *partition) {
 			m.mayHide(p, c.Time)
 			p.land(p.frontier + 1)
 		default:
-			p.land(c.resume)
+			p.land(p.frontier + 1 + int(c.skips))
 		}
 		if c.Time < p.blind {
 			p.land(p.frontier + 1)

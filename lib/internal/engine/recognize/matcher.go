@@ -36,6 +36,8 @@ type matcher struct {
 
 	stepper
 	tracer          tracer
+	saver           saver
+	loader          loader
 	whole, running  view
 	values          []event.Value
 	spareRuns       pool[run]
@@ -67,7 +69,8 @@ func (m *matcher) Offer(id uint32, row *expr.Row, opens bool) (memory int64) {
 		if !opens {
 			return m.Memory()
 		}
-		p = m.newPartition(id, row.Time)
+		p = m.newPartition(id)
+		m.mayHide(p, row.Time)
 	}
 	m.bytes -= p.bytes
 	if held := p.end - p.first; p.scouting && held >= maxScouted {
@@ -110,13 +113,13 @@ func (m *matcher) partition(id uint32) *partition {
 
 const partitionBytes = int64(unsafe.Sizeof(partition{}))
 
-func (m *matcher) newPartition(id uint32, now int64) *partition {
+func (m *matcher) newPartition(id uint32) *partition {
 	if more := int(id) + 1 - len(m.slots); more > 0 {
 		m.slots = append(m.slots, make([]slot, more)...)
 	}
 	p := m.sparePartitions.get()
+	p.startAt(max(p.end, firstPlace)) // a spare one goes on counting, so that its summaries stay true
 	p.pending, p.scouting, p.lead.state = true, m.scouts, nil
-	m.mayHide(p, now)
 	m.slots[id].partition = p
 	m.live++
 	m.bytes += partitionBytes + p.bytes
@@ -178,24 +181,11 @@ func (m *matcher) End(bool) (undecided uint64) {
 
 // Drop implements match.Matcher.
 func (m *matcher) Drop(id uint32, opener uint64) {
-	p := m.partition(id)
-	if p == nil {
-		return
+	if p := m.partition(id); p != nil {
+		if i := p.find(opener); i < p.end && p.at(i).Seq == opener {
+			m.remove(id, p, i, i+1, nil)
+		}
 	}
-	i := p.find(opener)
-	if i == p.end || p.at(i).Seq != opener {
-		return
-	}
-	m.bytes -= p.bytes
-	m.share(p) // what the window has decided so far is still this matcher's to report
-	c := p.at(i)
-	if c.run != nil {
-		m.retire(p, c.run)
-		c.run = nil
-	}
-	c.foreign = c.foreign || c.open
-	m.close(p, c)
-	m.tidy(id, p)
 }
 
 // Openers implements match.Matcher. The oldest comes in constant time.

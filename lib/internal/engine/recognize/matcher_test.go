@@ -132,13 +132,14 @@ func TestMemoryFollowsTheHeaviestKey(t *testing.T) {
 	}
 }
 
+func heap() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
 func TestMemoryIsCloseToWhatTheHeapHolds(t *testing.T) {
-	heap := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
-	}
 	for clauses, events := range map[string][]event.Event{
 		"PATTERN (a b+) DEFINE b AS v > PREV(v)":        series(5_000, rising),
 		"PATTERN ((a | b)+) DEFINE a AS v % 2 = 0":      series(5_000, rising),

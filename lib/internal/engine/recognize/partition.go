@@ -1,6 +1,7 @@
 package recognize
 
 import (
+	"math/bits"
 	"sort"
 	"unsafe"
 
@@ -8,7 +9,7 @@ import (
 	"github.com/cep/cep/lib/internal/lang/expr"
 )
 
-// place counts a partition's rows, from the first that this matcher was given.
+// place numbers a partition's rows. It means nothing to another matcher.
 type place = int
 
 // cell holds a row, and the window that it opened.
@@ -41,6 +42,9 @@ type partition struct {
 
 const smallestRing = 4
 
+// firstPlace leaves room for older rows, which Load may put before a partition's own.
+const firstPlace = 1 << 30
+
 func (p *partition) at(i place) *cell { return &p.ring[i&(len(p.ring)-1)] }
 
 // Row implements expr.Tape.
@@ -60,13 +64,33 @@ func (p *partition) find(seq uint64) place {
 // add keeps a copy of row.
 func (p *partition) add(row *expr.Row, opens, foreign bool) {
 	if p.end-p.first == len(p.ring) {
-		p.resize(max(2*len(p.ring), smallestRing), len(row.Values))
+		p.reserve(len(p.ring)+1, len(row.Values))
 	}
 	c := p.at(p.end)
 	p.end++
 	c.Seq, c.Time, c.Satisfies, c.open, c.announced = row.Seq, row.Time, row.Satisfies, opens, false
-	c.landing, c.foreign, c.ruledOut, c.resume, p.pending = p.pending, foreign, false, p.end, false
+	c.landing, c.foreign, c.ruledOut, c.skips, p.pending = p.pending, foreign, false, 0, false
 	p.bytes += expr.KeepAll(c.Values, row.Values)
+}
+
+// startAt gives the next row of an empty partition that place.
+func (p *partition) startAt(i place) {
+	p.first, p.unexpired, p.stepped, p.end, p.frontier = i, i, i, i, i
+}
+
+// reserve makes room for so many rows in all.
+func (p *partition) reserve(rows, width int) {
+	if rows > len(p.ring) {
+		p.resize(max(1<<bits.Len(uint(rows-1)), smallestRing), width)
+	}
+}
+
+// forgetSummaries is for when the partition gains rows before its first.
+func (p *partition) forgetSummaries() {
+	for _, n := range p.nulls {
+		p.bytes -= int64(len(n.places)) * int64(unsafe.Sizeof(n.scanned))
+	}
+	p.nulls, p.summaries = nil, expr.Summaries{}
 }
 
 // trim lets go of the rows before the oldest open window.

@@ -34,6 +34,19 @@ type role struct {
 	excluded bool
 }
 
+// code returns the role as one byte, which is below 1<<roleBits.
+func (r role) code() uint8 {
+	if r.excluded {
+		return r.label<<1 | 1
+	}
+	return r.label << 1
+}
+
+const roleBits = 7
+
+// roleOf is the inverse of code. It reads only the lowest roleBits of its argument.
+func roleOf(code int64) role { return role{uint8(code&(1<<roleBits-1)) >> 1, code&1 != 0} }
+
 type instruction struct {
 	op operation
 	role

@@ -10,6 +10,10 @@ type run struct {
 	start  place // of its window
 	active bool  // that window is unsettled
 
+	// These are zero except during a Save.
+	chosen bool  // its own window is saved
+	number int32 // among the saved runs, from 1
+
 	state *state
 	log   []note
 	best  finish // the latest match, which is preferred to all before it
@@ -82,6 +86,11 @@ func (r *run) join(parent *run, next place) {
 		r.memories, parent.memories = parent.memories, r.memories
 	}
 	clear(r.memories)
+	r.attach(parent, next)
+}
+
+// attach makes r the youngest child of parent.
+func (r *run) attach(parent *run, next place) {
 	r.parent, r.joined, r.state = parent, next, nil
 	if oldest := parent.child; oldest == nil {
 		parent.child, r.prev, r.next = r, r, r

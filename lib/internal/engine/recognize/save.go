@@ -1,81 +1,253 @@
 package recognize
 
 import (
-	"fmt"
-	"maps"
 	"slices"
+	"sort"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/match"
+	saved "github.com/cep/cep/lib/internal/engine/state"
 	"github.com/cep/cep/lib/internal/pack"
 )
 
-const stateVersion = 1
+// Saved windows are [blind, pending, rows, lineages, spans, runs, waiting]. A
+// partition that scouts saves only the first three, since it finds the rest again
+// without testing a condition. Places count from the first saved row, which
+// opens the oldest saved window. A number refers to an earlier item, from 1; 0 is none.
+//
+//	rows      [row, marks, …]
+//	lineages  [[thread<<roleBits | role, …], …]
+//	spans     [number of the span before, from, role, …]
+//	runs      [[start, active, end of best or -1, its thread, log, number of parent, joined], …]
+//	          or, for a root, [start, active, end of best, its thread, log, 0, threads, memories]
+//	log       [from, number of lineage, …]
+//	memories  [number of last span, …]
+//	waiting   [start, end, number of last span, …]
+const (
+	scoutedItems = 3
+	sharedItems  = 7
+	childItems   = 7
+	rootItems    = 8
+)
 
-// Save implements match.Selector. The state is msgpack: the version, then a map from key to walk.
-func (s *selector) Save() []byte {
-	if len(s.walks) == 0 {
+// A row's marks are these bits, and above them the rows that the walk skips from there.
+const (
+	markOpen = 1 << iota
+	markAnnounced
+	markLanding
+	markForeign
+	markRuledOut
+	markBits = iota
+)
+
+// saver has what Save collects. It is empty between calls.
+type saver struct {
+	first    place
+	runs     []*run // each after its parent
+	waiting  []history
+	lineages table[*lineage]
+	spans    table[*span] // each after the one before it
+}
+
+// table numbers items from 1, in the order in which they are added.
+type table[T comparable] struct {
+	items   []T
+	numbers map[T]int64
+}
+
+func (t *table[T]) add(item T) {
+	if t.numbers == nil {
+		t.numbers = map[T]int64{}
+	}
+	if t.numbers[item] == 0 {
+		t.items = append(t.items, item)
+		t.numbers[item] = int64(len(t.items))
+	}
+}
+
+func (t *table[T]) reset() {
+	if clear(t.numbers); len(t.items) > poolSize {
+		t.numbers = nil // clearing a map costs as much as the most that it ever held
+	}
+	t.items = emptied(t.items)
+}
+
+// emptied returns a scratch list that keeps nothing alive, and is not large.
+func emptied[T any](list []T) []T {
+	if cap(list) > poolSize {
 		return nil
 	}
-	b := pack.AppendMap(pack.AppendInt(nil, stateVersion), len(s.walks))
-	for _, key := range slices.Sorted(maps.Keys(s.walks)) {
-		w := s.walks[key]
-		b = pack.AppendArray(pack.AppendBytes(b, key), 5)
-		b = pack.AppendInt(pack.AppendInt(pack.AppendUint(pack.AppendUint(b, w.skipped), w.covered), w.matches), w.stale)
-		b = pack.AppendArray(b, len(w.queue))
-		for _, q := range w.queue {
-			decided := 0
-			if q.decided {
-				decided = 1
+	clear(list)
+	return list[:0]
+}
+
+// Save implements match.Portable. It appends nothing if no window is chosen.
+func (m *matcher) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, windows int) {
+	m.catchUp(id)
+	p, s := m.partition(id), &m.saver
+	if p == nil {
+		return b, 0
+	}
+	for s.first = p.first; !p.at(s.first).open || !chosen.Has(p.at(s.first).Seq); {
+		if s.first++; s.first == p.end {
+			return b, 0
+		}
+	}
+	items, blind := sharedItems, p.blind
+	if p.scouting {
+		items = scoutedItems
+	}
+	if p.frontier < s.first { // where the walk lands depends on windows that stay behind
+		blind = max(blind, m.reach(p.at(s.first).Time))
+	}
+	b = pack.AppendInt(pack.AppendInt(pack.AppendArray(b, items), blind), bit(p.pending, 1))
+	if b, windows = s.appendRows(b, p, chosen); p.scouting {
+		return b, windows
+	}
+	for _, h := range p.waiting {
+		if chosen.Has(p.at(h.start).Seq) {
+			s.waiting = append(s.waiting, h)
+			s.addSpans(h)
+		}
+	}
+	b = s.appendWaiting(s.appendRuns(s.appendTables(b)))
+	s.reset()
+	return b, windows
+}
+
+func bit(set bool, value int64) int64 {
+	if set {
+		return value
+	}
+	return 0
+}
+
+// appendRows also collects the runs of the chosen windows.
+func (s *saver) appendRows(b []byte, p *partition, chosen match.Choice) (_ []byte, windows int) {
+	b = pack.AppendArray(b, 2*(p.end-s.first))
+	var before event.Point
+	for i := s.first; i < p.end; i++ {
+		c := p.at(i)
+		goes := c.open && chosen.Has(c.Seq)
+		if goes {
+			windows++
+		}
+		if goes && c.run != nil {
+			c.run.chosen = true
+			s.addRuns(c.run)
+		}
+		marks := bit(goes, markOpen) | bit(goes && c.announced, markAnnounced) | bit(c.landing || i == s.first, markLanding) |
+			bit(c.foreign || c.open && !goes, markForeign) | bit(c.ruledOut, markRuledOut) | int64(c.skips)<<markBits
+		b, before = pack.AppendInt(saved.AppendRow(b, &c.Row, before), marks), c.Point()
+	}
+	return b, windows
+}
+
+// addRuns collects a run and those above it, each once, with all that they refer to.
+func (s *saver) addRuns(r *run) {
+	had := len(s.runs)
+	for ; r != nil && r.number == 0; r = r.parent {
+		s.runs = append(s.runs, r)
+	}
+	slices.Reverse(s.runs[had:])
+	for i, r := range s.runs[had:] {
+		r.number = int32(had + i + 1)
+		for _, n := range s.logOf(r) {
+			s.lineages.add(n.lineage)
+		}
+		if r.parent == nil {
+			for _, h := range r.memories {
+				s.addSpans(h)
 			}
-			b = pack.AppendInt(pack.AppendUint(pack.AppendArray(b, 2+len(q.results)), q.opener), int64(decided))
-			for _, result := range q.results {
-				b = event.Append(pack.AppendArray(b, len(result)), result...)
-			}
+		}
+	}
+}
+
+// logOf returns the notes of a run that concern saved rows.
+func (s *saver) logOf(r *run) []note {
+	return r.log[sort.Search(len(r.log)-1, func(i int) bool { return r.log[i+1].from > s.first }):]
+}
+
+func (s *saver) addSpans(h history) {
+	var added []*span
+	for at := h.last; at != nil && s.spans.numbers[at] == 0; at = at.before {
+		added = append(added, at)
+	}
+	for _, at := range slices.Backward(added) {
+		s.spans.add(at)
+	}
+}
+
+func (s *saver) appendPlace(b []byte, i place) []byte {
+	return pack.AppendInt(b, int64(max(i-s.first, 0)))
+}
+
+func (s *saver) appendTables(b []byte) []byte {
+	b = pack.AppendArray(b, len(s.lineages.items))
+	for _, l := range s.lineages.items {
+		b = pack.AppendArray(b, len(*l))
+		for _, o := range *l {
+			b = pack.AppendInt(b, int64(o.thread)<<roleBits|int64(o.code()))
+		}
+	}
+	b = pack.AppendArray(b, 3*len(s.spans.items))
+	for _, at := range s.spans.items {
+		b = pack.AppendInt(s.appendPlace(pack.AppendInt(b, s.spans.numbers[at.before]), at.from), int64(at.role.code()))
+	}
+	return b
+}
+
+func (s *saver) appendRuns(b []byte) []byte {
+	b = pack.AppendArray(b, len(s.runs))
+	for _, r := range s.runs {
+		if r.parent != nil {
+			b = s.appendRun(pack.AppendArray(b, childItems), r)
+			b = s.appendPlace(pack.AppendInt(b, int64(r.parent.number)), r.joined)
+			continue
+		}
+		b = pack.AppendInt(s.appendRun(pack.AppendArray(b, rootItems), r), 0)
+		b = pack.AppendArray(b, len(r.state.threads))
+		for _, at := range r.state.threads {
+			b = pack.AppendInt(b, int64(at))
+		}
+		b = pack.AppendArray(b, len(r.memories))
+		for _, h := range r.memories {
+			b = pack.AppendInt(b, s.spans.numbers[h.last])
 		}
 	}
 	return b
 }
 
-// Load implements match.Selector.
-func (s *selector) Load(state []byte) error {
-	if len(state) == 0 {
-		return nil
+// appendRun appends what roots and children have in common. A run that only serves those below it may start later than it did.
+func (s *saver) appendRun(b []byte, r *run) []byte {
+	log := s.logOf(r)
+	start := max(log[0].from, s.first)
+	b = pack.AppendInt(s.appendPlace(b, start), bit(r.chosen, 1))
+	if r.best.found && r.best.end >= start {
+		b = pack.AppendInt(s.appendPlace(b, r.best.end), int64(r.best.thread))
+	} else {
+		b = pack.AppendInt(pack.AppendInt(b, -1), 0)
 	}
-	c := &pack.Cursor{Rest: string(state)}
-	if version := c.Int(); c.Err == nil && version != stateVersion {
-		c.Fail(fmt.Errorf("it has version %d, not %d", version, stateVersion))
+	b = pack.AppendArray(b, 2*len(log))
+	for _, n := range log {
+		b = pack.AppendInt(s.appendPlace(b, n.from), s.lineages.numbers[n.lineage])
 	}
-	for n := c.Map(); n > 0 && c.Err == nil; n-- {
-		key := c.Bytes()
-		c.Array()
-		w := &walk{skipped: uint64(c.Int()), covered: uint64(c.Int()), matches: c.Int(), stale: c.Int()}
-		for n := c.Array(); n > 0 && c.Err == nil; n-- {
-			w.queue = append(w.queue, s.loadQueued(c))
-		}
-		s.walks[key] = w
-		s.bytes += walkBytes + int64(len(key))
-	}
-	if err := c.Finish(); err != nil {
-		return fmt.Errorf("rule %s: its saved state cannot be read: %w", s.plan.Name, err)
-	}
-	return nil
+	return b
 }
 
-func (s *selector) loadQueued(c *pack.Cursor) queued {
-	results := c.Array() - 2
-	q := queued{opener: uint64(c.Int()), decided: c.Int() != 0}
-	for ; results > 0 && c.Err == nil; results-- {
-		var list [1]event.Value
-		_, err := event.Decode(list[:], c.Raw())
-		result := slices.Collect(list[0].Items())
-		if err == nil {
-			_, err = keyOf(s.plan, result)
-		}
-		if err != nil {
-			c.Fail(err)
-		}
-		q.results = append(q.results, result)
+func (s *saver) appendWaiting(b []byte) []byte {
+	b = pack.AppendArray(b, 3*len(s.waiting))
+	for _, h := range s.waiting {
+		b = pack.AppendInt(s.appendPlace(s.appendPlace(b, h.start), h.end), s.spans.numbers[h.last])
 	}
-	s.bytes += q.bytes()
-	return q
+	return b
+}
+
+func (s *saver) reset() {
+	for _, r := range s.runs {
+		r.number, r.chosen = 0, false
+	}
+	s.runs, s.waiting = emptied(s.runs), emptied(s.waiting)
+	s.lineages.reset()
+	s.spans.reset()
 }

@@ -94,21 +94,26 @@ func (m *matcher) conclude(p *partition, s *scout) {
 // CatchUp implements match.Matcher.
 func (m *matcher) CatchUp() {
 	for _, id := range m.behind {
+		m.catchUp(id)
 		m.slots[id].behind = false
-		p := m.partition(id)
-		if p == nil || !p.scouting {
-			continue
-		}
-		m.bytes -= p.bytes
-		for i := p.frontier + 1; i < p.end; i++ {
-			if p.at(i).open {
-				m.setOut(p, &m.follower, i)
-				m.pursue(p, &m.follower)
-			}
-		}
-		m.tidy(id, p)
 	}
 	m.behind = m.behind[:0]
+}
+
+// catchUp pursues the windows that one partition has put off. The lead stays open, and so does the partition.
+func (m *matcher) catchUp(id uint32) {
+	p := m.partition(id)
+	if p == nil || !p.scouting || !m.slots[id].behind {
+		return
+	}
+	m.bytes -= p.bytes
+	for i := p.frontier + 1; i < p.end; i++ {
+		if p.at(i).open {
+			m.setOut(p, &m.follower, i)
+			m.pursue(p, &m.follower)
+		}
+	}
+	m.tidy(id, p)
 }
 
 // share ends scouting, and gives each open window a run.

@@ -136,7 +136,7 @@ func (m *matcher) reportMatch(p *partition, h history) {
 	m.env.History, m.env.Final, m.env.Partition = &m.whole, nil, &m.whole
 	kind, resume := m.resume()
 	skip := p.at(resume-1).Seq - c.Seq
-	c.resume = resume
+	c.skips = int32(resume - h.start - 1)
 	m.close(p, c)
 	switch empty := h.start == h.end; {
 	case kind != kindMatched:
