@@ -6,53 +6,96 @@ import (
 	"github.com/cep/cep/lib/internal/lang/expr"
 )
 
-// node is the last row that a run has taken, and through its links the whole
-// history. Copies of a run share it, so it never changes. A name's rows follow
-// each other, so most questions skip from name to name. nil is no rows.
+// node is the last thing that a run has taken, and through its links the whole
+// history: one row, or the rows of a repeating step. Copies of a run share
+// nodes, so only the last node of a run ever changes. nil is no rows.
 type node struct {
-	row      *expr.Row
-	seq      uint64 // the row's, at hand
 	previous *node
-	first    *node // of its name
-	length   int32 // of the history
-	count    int32 // of its name's rows, up to this one
+	row      *expr.Row
+	stretch  *stretch // in place of row
 	label    int8
 }
 
-func (n *node) push(row *expr.Row, label int) *node {
-	next := new(node)
-	next.follow(n, row, row.Seq, int8(label))
-	return next
+// stretch is the rows of a tape from one place up to another.
+type stretch struct {
+	tape     *tape
+	from, to int
 }
 
-func (n *node) follow(previous *node, row *expr.Row, seq uint64, label int8) {
-	n.row, n.seq, n.previous, n.first, n.label, n.count, n.length = row, seq, previous, n, label, 1, 1
-	if previous != nil {
-		if n.length = previous.length + 1; previous.label == label {
-			n.first, n.count = previous.first, previous.count+1
-		}
+// growing is the end of a stretch that takes every row that its tape gets.
+const growing = -1
+
+func (s *stretch) end() int {
+	if s.to == growing {
+		return len(s.tape.rows)
 	}
+	return s.to
 }
 
-// pushAll returns n followed by the rows of another history. It makes them of nodes, which has one for each.
-func (n *node) pushAll(rest *node, nodes []node) *node {
-	if rest.previous != nil {
-		n = n.pushAll(rest.previous, nodes)
+// withRow returns the history n followed by a row.
+func (n *node) withRow(row *expr.Row, label int) *node {
+	return &node{previous: n, row: row, label: int8(label)}
+}
+
+// withStretch returns the history n followed by a stretch.
+func (n *node) withStretch(s stretch, label int) *node {
+	both := &struct {
+		node
+		stretch
+	}{node{previous: n, label: int8(label)}, s}
+	both.node.stretch = &both.stretch
+	return &both.node
+}
+
+// withAll returns n followed by another history, which has a row for each of nodes, and is made of those.
+func (n *node) withAll(rest *node, nodes []node) *node {
+	for i := len(nodes) - 1; i > 0; i, rest = i-1, rest.previous {
+		nodes[i] = node{previous: &nodes[i-1], row: rest.row, label: rest.label}
 	}
-	next := &nodes[rest.length-1]
-	next.follow(n, rest.row, rest.seq, rest.label)
-	return next
+	nodes[0] = node{previous: n, row: rest.row, label: rest.label}
+	return &nodes[len(nodes)-1]
+}
+
+// frozen returns a history that stays what n is now, however n's run goes on.
+func (n *node) frozen() *node {
+	if s := n.stretch; s != nil {
+		return n.previous.withStretch(stretch{s.tape, s.from, s.end()}, int(n.label))
+	}
+	return n
 }
 
 func (n *node) in(set uint64) bool { return set>>uint(n.label)&1 != 0 }
 
-func (n *node) taken() expr.Taken { return expr.Taken{Row: n.row, Label: int(n.label)} }
+func (n *node) length() int {
+	if n.stretch == nil {
+		return 1
+	}
+	return n.stretch.end() - n.stretch.from
+}
+
+// back returns the node's row that lies so many before its last.
+func (n *node) back(offset int) *expr.Row {
+	if n.stretch == nil {
+		return n.row
+	}
+	return n.stretch.tape.rows[n.stretch.end()-1-offset]
+}
+
+func (n *node) lastSeq() uint64 { return n.back(0).Seq }
+
+// labels returns the names that have taken a row.
+func (n *node) labels() (set uint64) {
+	for ; n != nil; n = n.previous {
+		set |= 1 << uint(n.label)
+	}
+	return set
+}
 
 // Count implements expr.History.
 func (n *node) Count(set uint64) (count int) {
-	for ; n != nil; n = n.first.previous {
+	for ; n != nil; n = n.previous {
 		if n.in(set) {
-			count += int(n.count)
+			count += n.length()
 		}
 	}
 	return count
@@ -68,19 +111,14 @@ func (n *node) First(set uint64, offset int) expr.Taken {
 
 // Last implements expr.History.
 func (n *node) Last(set uint64, offset int) expr.Taken {
-	for ; n != nil; n = n.first.previous {
-		switch {
-		case !n.in(set):
-		case offset >= int(n.count):
-			offset -= int(n.count)
-		case offset > 0 && offset == int(n.count)-1:
-			return n.first.taken()
-		default:
-			for ; offset > 0; offset-- {
-				n = n.previous
-			}
-			return n.taken()
+	for ; n != nil; n = n.previous {
+		if !n.in(set) {
+			continue
+		} else if length := n.length(); offset >= length {
+			offset -= length
+			continue
 		}
+		return expr.Taken{Row: n.back(offset), Label: int(n.label)}
 	}
 	return expr.Taken{}
 }
@@ -88,12 +126,14 @@ func (n *node) Last(set uint64, offset int) expr.Taken {
 // Stretches implements expr.History.
 func (n *node) Stretches(list []expr.Stretch, set uint64) []expr.Stretch {
 	start := len(list)
-	for n != nil {
-		if !n.in(set) {
-			n = n.first.previous
-			continue
+	for ; n != nil; n = n.previous {
+		switch s := n.stretch; {
+		case !n.in(set):
+		case s == nil:
+			list = append(list, expr.Single(expr.Taken{Row: n.row, Label: int(n.label)}))
+		default:
+			list = append(list, expr.Stretch{Tape: s.tape, From: s.from, To: s.end(), Label: int(n.label)})
 		}
-		list, n = append(list, expr.Single(n.taken())), n.previous
 	}
 	slices.Reverse(list[start:])
 	return list

@@ -1,141 +1,146 @@
-// Package sequence matches rules of the SEQUENCE form. All windows of a
-// partition share its indexes, so a row meets only the runs that wait for a
-// name whose bit it has, and for its value if the condition has an equality.
-// There is no clock or I/O here.
+// Package sequence matches rules of the SEQUENCE form. It has no clock or I/O.
+//
+// The windows of a partition share their work in three ways. They wait in common
+// indexes, so a row meets only the runs that want it. Runs in the same state form
+// cohorts, which take a row as one. And the steps after an EACH are often run once for all windows.
 package sequence
 
 import (
+	"cmp"
+	"iter"
+	"maps"
+	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/queue"
 )
 
 // Matcher implements match.Matcher.
 type Matcher struct {
 	*program
-	plan       *rule.Plan
-	form       *rule.Sequence
-	env        *expr.Env
-	emit       match.Emit
+	plan *rule.Plan
+	form *rule.Sequence
+	env  *expr.Env
+	emit match.Emit
+
 	partitions map[uint32]*partition
-	windows    list[window] // by opener, and so by deadline
+	byAge      queue.PlacedHeap[*partition]
+	spare      *partition
 	bytes      int64
+
+	p       *partition // the one at hand
+	thinned bool       // it has lost a window since it was last tidied
 
 	// For the row on offer.
 	kept       *expr.Row // its clone, once a run has taken it
-	candidates []*run
-	adjacents  []*run
+	candidates []*run    // it meets some condition of theirs
+	cohorts    []*cohort // likewise
+	boarding   []*run    // with it they come to a step that rides
+	resting    []*run    // with it they fill a step that rests
+	riding     []*cohort // by step: the cohort that takes it
+	ridden     []int8    // the steps that have one
+	adjacents  []*run    // they took the row before, and want this one
 	closing    []*window
-	emptied    []*window
-	matches
 
-	spare          []*run
-	sparePartition *partition
+	matches
+	saver  saver
+	loader loader
 }
 
 // NewMatcher returns a matcher with no window.
 func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) *Matcher {
 	form := plan.Form.(*rule.Sequence)
-	return &Matcher{program: newProgram(form), plan: plan, form: form, env: env, emit: emit, partitions: map[uint32]*partition{}}
+	return &Matcher{
+		program: newProgram(form), plan: plan, form: form, env: env, emit: emit,
+		partitions: map[uint32]*partition{}, riding: make([]*cohort, len(form.Steps)),
+	}
 }
 
 // Offer implements match.Matcher.
 func (m *Matcher) Offer(id uint32, row *expr.Row, opens bool) (memory int64) {
 	m.Advance(row.Time)
-	p := m.partitions[id]
-	if p == nil {
+	if m.p = m.partitions[id]; m.p == nil {
 		if !opens {
 			return m.bytes
 		}
-		p = m.newPartition(id)
+		m.addPartition(id, row.Point())
 	}
+	p := m.p
 	m.env.Row, m.kept = row, nil
-	p.rows++
 
 	// All conditions are tested before any run moves, so that none meets the row twice.
-	m.testRuns(p, row.Satisfies&expr.Any&^m.sharedSet)
-	if row.Satisfies&expr.Until != 0 {
-		m.testUntil(p)
-	}
-	m.adjacents, p.adjacent = p.adjacent, m.adjacents[:0]
-	for _, r := range m.adjacents {
-		r.fresh = false
-	}
+	m.testAll(row.Satisfies)
+	p.rows, p.latest = p.rows+1, row.Seq
+	m.adjacents, p.adjacent = p.adjacent, m.adjacents
+
 	for _, r := range m.candidates {
 		m.offer(r)
 	}
-	m.breakAdjacency(p)
+	if m.candidates = emptied(m.candidates); opens {
+		m.open()
+	}
+	if len(m.cohorts)+len(m.boarding) > 0 {
+		m.ride()
+	}
+	if len(m.resting) > 0 {
+		slices.SortStableFunc(m.resting, byState)
+		m.rest(m.resting)
+		m.resting = emptied(m.resting)
+	}
+	m.breakAdjacency()
 	for _, step := range m.shared {
 		if row.Satisfies&m.steps[step].Set != 0 {
-			m.share(p, step)
+			m.share(step)
 		}
 	}
-	if opens {
-		m.open(p)
-	}
-	m.closeByEvent(p)
+	m.closeByEvent()
 	m.report(row.Point())
-	m.tidy(p)
+	m.tidy()
 	return m.bytes
 }
 
-// testRuns lists as candidates the runs that wait for one of the names, and whose condition for it the row meets.
-func (m *Matcher) testRuns(p *partition, names uint64) {
-	m.candidates = m.candidates[:0]
-	for ; names != 0; names &= names - 1 {
-		label := bits.TrailingZeros64(names)
-		if label >= len(p.waits) {
-			return
-		}
-		k, rest := p.waits[label].candidates(&m.form.Names[label].Test, m.env)
-		for ; k != nil; k = k.next {
-			r := k.member
-			if rest != nil {
-				if m.env.History = r.history; !rest(m.env) {
-					continue
-				}
-			}
-			if r.passed == 0 {
-				m.candidates = append(m.candidates, r)
-			}
-			r.passed |= 1 << label
-		}
+func (m *Matcher) testAll(satisfies uint64) {
+	if satisfies&expr.Until != 0 && m.form.Until != nil {
+		m.testUntil()
+	}
+	for names := satisfies & (1<<len(m.form.Names) - 1) &^ m.sharedSet; names != 0; names &= names - 1 {
+		m.test(bits.TrailingZeros64(names))
+	}
+	for _, c := range m.cohorts {
+		m.nominateMembers(c)
 	}
 }
 
 // breakAdjacency settles the runs that took the row before, and wanted this one but did not take it.
-func (m *Matcher) breakAdjacency(p *partition) {
+func (m *Matcher) breakAdjacency() {
 	for _, r := range m.adjacents {
-		if r.ended {
-			continue
-		}
-		r.listed = false
-		if takes, _ := m.wants(r); !r.fresh {
-			m.settle(r)
-		} else if takes&m.adjacent != 0 {
-			r.listed, p.adjacent = true, append(p.adjacent, r)
+		switch {
+		case r.ended || m.isFresh(r):
+		case r.isCohort:
+			m.disband(r.extra.cohort)
+		default:
+			m.settle(r, false)
 		}
 	}
-	clear(m.adjacents)
+	m.adjacents = emptied(m.adjacents)
 }
 
 // Advance implements match.Matcher.
 func (m *Matcher) Advance(now int64) {
-	if m.plan.Within == 0 {
+	within := m.plan.Within
+	if within == 0 || len(m.byAge) == 0 || match.Later(m.byAge[0].due.Time, within) > now {
 		return
 	}
-	for w := m.windows.first(); w != nil; w = m.windows.first() {
-		deadline := match.Later(w.opener.row.Time, m.plan.Within)
-		if deadline > now {
-			return
-		}
-		p := w.partition
+	for w := m.oldestBy(now - within); w != nil; w = m.oldestBy(now - within) {
+		deadline := w.opener.Time + within
 		m.close(w)
 		m.report(event.Point{Time: deadline})
-		m.tidy(p)
+		m.tidy()
 	}
 }
 
@@ -144,38 +149,78 @@ func (m *Matcher) CatchUp() {}
 
 // End implements match.Matcher.
 func (m *Matcher) End(complete bool) (undecided uint64) {
-	for w := m.windows.first(); w != nil; w = m.windows.first() {
-		for k := w.runs.head; k != nil && !complete; {
-			r := k.member
-			if k = k.next; m.isComplete(r) && m.steps[r.step].nots != 0 {
+	for w := m.oldestBy(math.MaxInt64); w != nil; w = m.oldestBy(math.MaxInt64) {
+		for r := range w.runs {
+			if !complete && m.steps[r.step].nots != 0 && m.isComplete(r) {
 				undecided++
 				m.end(r)
+			} else {
+				m.conclude(r)
 			}
 		}
-		p := w.partition
-		m.close(w)
 		m.report(match.AtEnd)
-		m.tidy(p)
+		m.tidy()
 	}
 	return undecided
 }
 
 // Idle implements match.Matcher.
-func (m *Matcher) Idle() bool { return m.windows.head == nil }
+func (m *Matcher) Idle() bool { return len(m.byAge) == 0 }
 
 // Memory implements match.Matcher.
 func (m *Matcher) Memory() int64 { return m.bytes }
 
 // Heaviest implements match.Matcher.
 func (m *Matcher) Heaviest() []event.Value {
-	var heaviest *window
-	for k := m.windows.head; k != nil; k = k.next {
-		if heaviest == nil || k.member.partition.bytes > heaviest.partition.bytes {
-			heaviest = k.member
-		}
-	}
-	if heaviest == nil {
+	if m.Idle() {
 		return nil
 	}
-	return m.plan.AppendKey(nil, heaviest.opener.row)
+	return m.Key(slices.MaxFunc(m.byAge, func(a, b *partition) int { return cmp.Compare(a.bytes, b.bytes) }).id)
+}
+
+// Drop implements match.Matcher.
+func (m *Matcher) Drop(id uint32, opener uint64) {
+	m.Remove(id, func(seq uint64) bool { return seq == opener })
+}
+
+// Openers implements match.Matcher.
+func (m *Matcher) Openers(id uint32) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		if p := m.partitions[id]; p != nil {
+			for w := p.oldest; w != nil && yield(w.opener.Seq); w = w.newer {
+			}
+		}
+	}
+}
+
+// Partitions implements match.Matcher.
+func (m *Matcher) Partitions() iter.Seq[uint32] { return maps.Keys(m.partitions) }
+
+// Summary implements match.Matcher.
+func (m *Matcher) Summary(id uint32) (s match.Summary, open bool) {
+	p := m.partitions[id]
+	if p == nil {
+		return s, false
+	}
+	return match.Summary{Oldest: p.oldest.opener.Point(), Bytes: p.bytes}, true
+}
+
+// Key implements match.Matcher.
+func (m *Matcher) Key(id uint32) []event.Value {
+	return m.plan.AppendKey(nil, &m.partitions[id].oldest.opener)
+}
+
+// Remove implements match.Matcher.
+func (m *Matcher) Remove(id uint32, chosen match.Choice) {
+	if m.p = m.partitions[id]; m.p == nil {
+		return
+	}
+	for w := range m.p.windows {
+		if chosen.Has(w.opener.Seq) {
+			for r := range w.runs {
+				m.end(r)
+			}
+		}
+	}
+	m.tidy()
 }

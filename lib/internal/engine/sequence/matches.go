@@ -10,18 +10,15 @@ import (
 
 // matches collects the runs that one row or deadline completes, to emit them in order.
 type matches struct {
-	complete []completeRun
-	values   []event.Value
-	nodes    []node // for histories that end with their report
+	complete    []completeRun
+	values      []event.Value
+	nodes       []node         // for histories that end with their report
+	left, right []expr.Stretch // of the two matches being compared
 }
 
 type completeRun struct {
 	history *node
 	opener  *expr.Row
-}
-
-func (m *Matcher) found(r *run) {
-	m.complete = append(m.complete, completeRun{history: r.history, opener: r.window.opener.row})
 }
 
 // brief returns n nodes that are good until the next report.
@@ -39,42 +36,44 @@ func (m *Matcher) report(at event.Point) {
 	if len(m.complete) == 0 {
 		return
 	}
-	slices.SortFunc(m.complete, compare)
+	slices.SortFunc(m.complete, m.compare)
 	s := m.form
 	for _, c := range m.complete {
-		if m.env.History = c.history; s.Having != nil && !s.Having(m.env) {
+		if m.env.History = c.history; m.env.Err != nil || s.Having != nil && !s.Having(m.env) {
 			continue
 		}
 		m.values = m.plan.AppendOutput(m.values[:0], m.env, c.opener)
-		if last := c.history.row; s.SkipPastLast {
+		if s.SkipPastLast {
+			last := c.history.back(0)
 			m.values = append(m.values, event.Int(int64(last.Seq)), event.Int(last.Time))
 		}
 		m.emit(at, c.opener.Seq, m.values)
 	}
-	clear(m.complete)
-	m.complete, m.nodes = m.complete[:0], m.nodes[:0]
+	m.complete, m.nodes = emptied(m.complete), m.nodes[:0]
 }
 
-// compare orders matches by their rows, first to last.
-func compare(a, b completeRun) int {
+// compare orders matches by their rows, first to last. Two runs can take the
+// same rows under different names, and are then ordered by those.
+func (m *matches) compare(a, b completeRun) (byNames int) {
 	if a.opener != b.opener {
 		return cmp.Compare(a.opener.Seq, b.opener.Seq)
 	}
-	// Going back from the ends, the last difference that is met is the first.
-	x, y := a.history, b.history
-	byRows, byNames := cmp.Compare(x.length, y.length), 0
-	for x.length > y.length {
-		x = x.previous
-	}
-	for y.length > x.length {
-		y = y.previous
-	}
-	for ; x != y; x, y = x.previous, y.previous {
-		if x.seq != y.seq {
-			byRows = cmp.Compare(x.seq, y.seq)
-		} else if x.label != y.label {
-			byNames = cmp.Compare(x.label, y.label) // two runs can take the same rows under different names
+	m.left, m.right = a.history.Stretches(m.left[:0], expr.Any), b.history.Stretches(m.right[:0], expr.Any)
+	left, right := m.left, m.right
+	for len(left) > 0 && len(right) > 0 {
+		x, y, same := &left[0], &right[0], 1
+		if x.Tape != nil && x.Tape == y.Tape && x.From == y.From {
+			same = min(x.To, y.To) - x.From
+		} else if byRows := cmp.Compare(x.At(x.From).Row.Seq, y.At(y.From).Row.Seq); byRows != 0 {
+			return byRows
+		}
+		byNames = cmp.Or(byNames, cmp.Compare(x.Label, y.Label))
+		if x.From += same; x.From == x.To {
+			left = left[1:]
+		}
+		if y.From += same; y.From == y.To {
+			right = right[1:]
 		}
 	}
-	return cmp.Or(byRows, byNames)
+	return cmp.Or(cmp.Compare(len(left), len(right)), byNames)
 }

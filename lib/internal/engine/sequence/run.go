@@ -9,81 +9,88 @@ import (
 )
 
 // run is one way through the steps. It stands at the step that last took a row.
+// A window holds one, and a million windows may be open, so a run is kept small.
 type run struct {
-	partition *partition
-	window    *window // nil if the run is shared
-	history   *node
-	sibling   link[run] // in its window
+	history *node
+	window  *window // nil if the run is shared, or stands for a cohort
+	wait    wait    // for the first name that it wants
+	extra   *extra  // or nil
+	passed  uint64  // the names whose conditions the row on offer meets
+	bytes   uint32  // it pays for at most one row a name, and that fits
+	step    int8
 
-	// It waits in the index of each name that it wants. Most want one.
-	wait  wait[run]
-	extra *extraWait
-
-	filled uint64 // the names of its ALL step that have their row
-	passed uint64 // the names whose conditions the row on offer meets
-	joined uint64 // the Seq of the last row that satisfied its join step
-	bytes  int64
-	count  int32 // rows taken by its step
-	step   int8
-	origin int8 // of a shared run: its EACH step
-	fresh  bool // it took the partition's latest row
-	listed bool // in its partition's adjacent
-	ended  bool
+	isCohort bool // it only waits, on behalf of extra.cohort
+	ended    bool
 }
 
-type extraWait struct {
-	wait[run]
-	next *extraWait
+// extra is what only some runs need.
+type extra struct {
+	waits  *furtherWait
+	joined uint64 // the Seq of the last row that satisfied its join step
+
+	cohort *cohort
+	base   int64 // the rows that the cohort has taken, less those that this run has at its step
+	place  int32 // in one of the cohort's heaps
+
+	copy int32 // its place among the copies in its window
 }
 
 const (
-	runBytes  = int64(unsafe.Sizeof(run{}))
-	nodeBytes = int64(unsafe.Sizeof(node{}))
+	runBytes     = int64(unsafe.Sizeof(run{}))
+	extraBytes   = int64(unsafe.Sizeof(extra{}))
+	nodeBytes    = int64(unsafe.Sizeof(node{}))
+	stretchBytes = int64(unsafe.Sizeof(stretch{}))
 )
 
-func (m *Matcher) newRun(p *partition, w *window) *run {
-	var r *run
-	if n := len(m.spare); n > 0 {
-		r, m.spare = m.spare[n-1], m.spare[:n-1]
-		r.ended = false
-	} else {
-		r = new(run)
+func (m *Matcher) extraOf(r *run) *extra {
+	if r.extra == nil {
+		r.extra = new(extra)
+		m.chargeRun(r, extraBytes)
 	}
-	if r.partition, r.window = p, w; w != nil {
-		w.runs.add(&r.sibling, r)
-	}
-	m.charge(r, runBytes)
+	return r.extra
+}
+
+func (m *Matcher) chargeRun(r *run, bytes int64) {
+	r.bytes += uint32(bytes)
+	m.charge(bytes)
+}
+
+// addCopy adds a run with no history to a window.
+func (m *Matcher) addCopy(w *window) *run {
+	r, more := &run{window: w}, m.moreOf(w)
+	m.chargeRun(r, runBytes+m.runBytes)
+	m.extraOf(r).copy, more.copies = int32(len(more.copies)), append(more.copies, r)
 	return r
 }
 
-func (m *Matcher) charge(r *run, bytes int64) {
-	r.bytes += bytes
-	r.partition.bytes += bytes
-	m.bytes += bytes
-}
-
-// maxSpare bounds the runs that are kept for reuse.
-const maxSpare = 4096
-
-// end removes a run. Its window may be left with none, which tidy sees to.
-func (m *Matcher) end(r *run) {
-	r.leave()
-	m.charge(r, -r.bytes)
-	if w := r.window; w != nil {
-		if w.runs.remove(&r.sibling); w.runs.head == nil {
-			m.emptied = append(m.emptied, w)
+// newCopy adds a run to a window, with a history that no longer changes.
+func (m *Matcher) newCopy(w *window, history *node) *run {
+	r := m.addCopy(w)
+	r.history, r.step = history, int8(m.stepOf[history.label])
+	for n := history; m.hasTapes && n != nil; n = n.previous {
+		if n.stretch != nil {
+			n.stretch.tape.users++
 		}
 	}
-	r.window, r.history, r.filled, r.joined, r.count, r.step, r.ended = nil, nil, 0, 0, 0, 0, true
-	if !r.listed && len(m.spare) < maxSpare {
-		m.spare = append(m.spare, r)
-	}
+	return r
 }
 
-func (r *run) leave() {
-	r.wait.leave()
-	for w := r.extra; w != nil; w = w.next {
-		w.leave()
+// end removes a run, and its window if that has no other.
+func (m *Matcher) end(r *run) {
+	m.leaveCohort(r)
+	r.stopWaiting()
+	for n := r.history; m.hasTapes && n != nil; n = n.previous {
+		if n.stretch != nil {
+			m.release(n.stretch.tape)
+		}
+	}
+	m.charge(-int64(r.bytes))
+	w := r.window
+	if w != nil && r != &w.run {
+		w.more.removeCopy(r)
+	}
+	if *r = (run{ended: true}); w != nil && w.run.ended && len(w.copies()) == 0 {
+		m.removeWindow(w)
 	}
 }
 
@@ -95,94 +102,102 @@ func (m *Matcher) offer(r *run) {
 		m.join(r)
 		return
 	}
-	if int(r.count) >= at.Min {
-		for _, next := range at.next {
-			names := passed & m.steps[next].Set
-			if names == 0 {
-				continue
-			}
-			if m.steps[next].Kind != rule.Each {
-				m.take(r, next, bits.TrailingZeros64(names))
-				return
-			}
-			fork := m.newRun(r.partition, r.window)
-			fork.history = r.history
-			m.take(fork, next, m.steps[next].Label)
+	// A run waits for the names ahead only once it has its minimum.
+	for _, next := range at.next {
+		names := passed & m.steps[next].Set
+		if names == 0 {
+			continue
 		}
-		if passed&at.nots != 0 {
-			m.end(r)
+		if m.steps[next].Kind != rule.Each {
+			m.take(r, bits.TrailingZeros64(names))
 			return
 		}
+		m.take(m.newCopy(r.window, r.history.frozen()), m.steps[next].Label)
 	}
-	if names := passed & at.Set; names != 0 {
-		m.take(r, int(r.step), bits.TrailingZeros64(names))
-	}
-}
-
-// take gives the row on offer to a step of a run.
-func (m *Matcher) take(r *run, step, label int) {
-	m.moveTo(r, step, r.history.push(m.keep(r), label))
-}
-
-// keep returns the clone of the row on offer. As an estimate, the first run that takes it pays for it.
-func (m *Matcher) keep(r *run) *expr.Row {
-	if m.kept == nil {
-		m.kept = m.env.Row.Clone()
-		m.charge(r, m.kept.Size())
-	}
-	return m.kept
-}
-
-func (m *Matcher) moveTo(r *run, step int, history *node) {
-	if int(r.step) != step {
-		r.step, r.count, r.filled = int8(step), 0, 0
-	}
-	if m.steps[step].Kind == rule.All {
-		r.filled |= 1 << history.label
-	}
-	r.history, r.fresh = history, true
-	r.count++
-	m.charge(r, nodeBytes)
-	m.settle(r)
-}
-
-// settle makes a run wait for what it wants, or ends it if that is nothing.
-func (m *Matcher) settle(r *run) {
-	if r.window == nil && int(r.step) == m.steps[r.origin].sharing.last {
-		m.arrive(r)
-		return
-	}
-	takes, ends := m.wants(r)
-	if complete := m.isComplete(r); takes == 0 && (ends == 0 || !complete) {
-		if complete {
-			m.found(r)
-		}
+	if passed&at.nots != 0 {
 		m.end(r)
-		return
-	}
-	if takes&m.adjacent != 0 && !r.listed {
-		r.listed = true
-		r.partition.adjacent = append(r.partition.adjacent, r)
-	}
-	r.leave()
-	m.env.History = r.history
-	place, extra := &r.wait, &r.extra
-	for names := takes | ends; ; {
-		label := bits.TrailingZeros64(names)
-		r.partition.waits[label].enter(place, r, &m.form.Names[label].Test, m.env)
-		if names &= names - 1; names == 0 {
-			return
-		}
-		if *extra == nil {
-			*extra = new(extraWait)
-		}
-		place, extra = &(*extra).wait, &(*extra).next
+	} else if names := passed & at.Set; names != 0 {
+		m.take(r, bits.TrailingZeros64(names))
 	}
 }
 
-// passes reports whether the row on offer, which has a name's bit, meets the rest of its condition.
-func (m *Matcher) passes(label int, history *node) bool {
-	residual := m.form.Names[label].Residual
-	m.env.History = history
+// keep returns the clone of the row on offer. As an estimate, whoever takes it first pays all its bytes.
+func (m *Matcher) keep() (row *expr.Row, bytes int64) {
+	if m.kept != nil {
+		return m.kept, 0
+	}
+	m.kept = m.env.Row.Clone()
+	return m.kept, m.kept.Size()
+}
+
+// take gives the row on offer to a name of a run.
+func (m *Matcher) take(r *run, label int) {
+	m.leaveCohort(r)
+	r.step = int8(m.stepOf[label])
+	switch at := &m.steps[r.step]; {
+	case at.rides:
+		m.boarding = append(m.boarding, r)
+		return
+	case at.repeats:
+		m.takeAlone(r, label)
+	default:
+		row, bytes := m.keep()
+		r.history = r.history.withRow(row, label)
+		m.chargeRun(r, nodeBytes+bytes)
+	}
+	m.moved(r)
+}
+
+// takeAlone is take for a repeating step whose condition tells runs apart, so that each needs a tape of its own.
+func (m *Matcher) takeAlone(r *run, label int) {
+	if r.history == nil || int(r.history.label) != label {
+		m.extend(r, stretch{tape: m.newTape()}, label)
+	}
+	s := r.history.stretch
+	row, bytes := m.keep()
+	m.record(s.tape, row, bytes)
+	s.to++
+}
+
+// moved follows each row that a run takes outside of a cohort.
+func (m *Matcher) moved(r *run) {
+	switch at := &m.steps[r.step]; {
+	case r.window == nil:
+		m.settleShared(r)
+	case at.rests && m.taken(r) >= at.Max:
+		m.resting = append(m.resting, r)
+	default:
+		m.settle(r, true)
+	}
+}
+
+// settle makes a run that is in no cohort wait for what it wants, or ends it if that is nothing.
+func (m *Matcher) settle(r *run, fresh bool) {
+	takes, ends := m.wants(r, fresh)
+	if takes == 0 && (ends == 0 || !m.isComplete(r)) {
+		m.conclude(r)
+		return
+	}
+	if takes&m.adjacent != 0 {
+		m.p.adjacent = append(m.p.adjacent, r)
+	}
+	m.await(r, takes|ends, 0)
+}
+
+// conclude ends a run that can take no more. If it is complete, it is a match.
+func (m *Matcher) conclude(r *run) {
+	if m.isComplete(r) {
+		m.complete = append(m.complete, completeRun{r.history, &r.window.opener})
+	}
+	m.end(r)
+}
+
+// isFresh reports whether a run took the partition's latest row. While conditions are tested, that is the row before the one on offer.
+func (m *Matcher) isFresh(r *run) bool { return r.history.lastSeq() == m.p.latest }
+
+// passes reports whether the row on offer, which has a name's bit, meets the rest of its condition as a run's first row.
+func (m *Matcher) passes(label int) bool {
+	residual := m.tests[label].Residual
+	m.env.History = (*node)(nil)
 	return residual == nil || residual(m.env)
 }

@@ -50,10 +50,8 @@ func sharingOf(s *rule.Sequence, i int) *sharing {
 // share is a shared run's entry among those of its partition, which are in the order of began.
 type share struct {
 	began   uint64 // the Seq of the row that the EACH step took
-	arrived uint64 // that of the row that its last shared step took, or 0
-	run     *run   // until then
-	history *node  // from then on, if there is a join step
-	bytes   int64  // of that
+	arrived uint64 // if there is a join step: the Seq of the row that its last shared step took, or 0 until then
+	run     *run
 }
 
 const shareBytes = int64(unsafe.Sizeof(share{}))
@@ -64,79 +62,96 @@ func sharesFrom(shares []share, seq uint64) []share {
 	return shares[i:]
 }
 
-// waiting returns the runs that wait for a shared step, by their last row.
-func (m *Matcher) waiting(p *partition, step int) *link[run] {
-	return p.waits[m.steps[step].Label].all.head
-}
+// waiting returns the runs that wait for a shared step, in the order of their last rows.
+func (m *Matcher) waiting(step int) *bucket { return &m.p.indexes[m.steps[step].Label].all }
 
 // share starts a shared run with the row on offer, which has the step's bit.
-func (m *Matcher) share(p *partition, step int) {
-	first, label := m.waiting(p, step), m.steps[step].Label
-	if first == nil || first.member.history.seq == m.env.Row.Seq || !m.passes(label, nil) {
+func (m *Matcher) share(step int) {
+	first, label := m.waiting(step).first, m.steps[step].Label
+	if first == nil || m.isFresh(first.run) || !m.passes(label) {
 		return
 	}
-	r := m.newRun(p, nil)
-	r.origin = int8(step)
-	p.shares[step].Push(share{began: m.env.Row.Seq, run: r})
-	m.bytes += shareBytes
-	m.take(r, step, label)
+	r := m.newShared()
+	m.p.shares[step].Push(share{began: m.env.Row.Seq, run: r})
+	m.take(r, label)
 }
 
-// arrive follows a shared run's last shared step. Without a join step its copies are due.
-func (m *Matcher) arrive(shared *run) {
-	p, step := shared.partition, int(shared.origin)
-	s := &sharesFrom(p.shares[step].Items(), shared.history.First(expr.Any, 0).Row.Seq)[0]
-	if s.run = nil; m.steps[step].sharing.join {
-		s.arrived, s.history, s.bytes = m.env.Row.Seq, shared.history, shared.bytes
-		m.bytes += s.bytes
-	} else {
-		for k := m.waiting(p, step); k != nil && k.member.history.seq < s.began; k = k.next {
-			m.settle(m.copyOf(k.member, shared.history))
+// newShared returns a shared run, and pays for its entry among the shares.
+func (m *Matcher) newShared() *run {
+	r := new(run)
+	m.charge(shareBytes)
+	m.chargeRun(r, runBytes+m.runBytes)
+	return r
+}
+
+// settleShared follows each row that a shared run takes. After its last shared step its copies are due, unless there is a join step.
+func (m *Matcher) settleShared(shared *run) {
+	first := shared.history.First(expr.Any, 0)
+	step := m.stepOf[first.Label]
+	sharing := m.steps[step].sharing
+	if int(shared.step) < sharing.last {
+		m.await(shared, m.steps[shared.step].ahead, 0)
+		return
+	}
+	if sharing.join {
+		shared.stopWaiting()
+		if own := sharesFrom(m.p.shares[step].Items(), first.Row.Seq); len(own) > 0 && own[0].run == shared {
+			own[0].arrived = shared.history.lastSeq()
 		}
+		return
+	}
+	for r := range m.waiting(step).runs {
+		if r.history.lastSeq() >= first.Row.Seq {
+			break
+		}
+		m.settle(m.copyOf(r, shared.history), true)
 	}
 	m.end(shared)
 }
 
 // join makes the copies of a waiting run that stand before the join step, which the row on offer satisfies.
 func (m *Matcher) join(waiting *run) {
-	step, now := int(waiting.step)+1, m.env.Row.Seq
-	next, since := m.steps[step].sharing.last+1, max(waiting.joined, 1)
+	step, now, extra := int(waiting.step)+1, m.env.Row.Seq, m.extraOf(waiting)
+	next, since := m.steps[step].sharing.last+1, max(extra.joined, 1)
 	label := m.steps[next].Label
-	shares := sharesFrom(waiting.partition.shares[step].Items(), waiting.history.seq+1)
+	shares := sharesFrom(m.p.shares[step].Items(), waiting.history.lastSeq()+1)
 	for i := range shares {
 		switch s := &shares[i]; {
-		case s.arrived-since >= now-since: // not in [since, now): it has been joined already, or cannot be yet
+		case s.arrived < since || s.arrived >= now: // it has been joined already, or cannot be yet
 		case next < len(m.steps)-1:
-			m.take(m.copyOf(waiting, s.history), next, label)
+			m.take(m.copyOf(waiting, s.run.history), label)
 		default: // the copy is a match at once, so it needs no run and no lasting history
 			nodes := m.brief(next - step + 1)
 			last := &nodes[next-step]
-			last.follow(waiting.history.pushAll(s.history, nodes), m.env.Row, now, int8(label))
-			m.complete = append(m.complete, completeRun{last, waiting.window.opener.row})
+			*last = node{previous: waiting.history.withAll(s.run.history, nodes[:next-step]), row: m.env.Row, label: int8(label)}
+			m.complete = append(m.complete, completeRun{last, &waiting.window.opener})
 		}
 	}
-	waiting.joined = now
+	extra.joined = now
 }
 
 // copyOf returns the run that a waiting run would be, had it taken the rows of a shared one.
 func (m *Matcher) copyOf(waiting *run, shared *node) *run {
-	r := m.newRun(waiting.partition, waiting.window)
-	r.history = waiting.history.pushAll(shared, make([]node, shared.length))
-	r.step, r.count, r.fresh = waiting.step+int8(shared.length), 1, true
-	m.charge(r, nodeBytes*int64(shared.length))
+	nodes := make([]node, shared.Count(expr.Any))
+	r := m.newCopy(waiting.window, waiting.history.withAll(shared, nodes))
+	m.chargeRun(r, nodeBytes*int64(len(nodes)))
 	return r
 }
 
 // prune ends the shared runs that no longer stand for any copy.
-func (m *Matcher) prune(p *partition) {
+func (m *Matcher) prune() {
 	for _, step := range m.shared {
-		oldest, shares := m.waiting(p, step), &p.shares[step]
-		for s := shares.Front(); s != nil && (oldest == nil || oldest.member.history.seq >= s.began); s = shares.Front() {
-			if s.run != nil {
-				m.end(s.run)
-			}
-			m.bytes -= shareBytes + s.bytes
+		oldest, shares := m.waiting(step).first, &m.p.shares[step]
+		for s := shares.Front(); s != nil && (oldest == nil || oldest.run.history.lastSeq() >= s.began); s = shares.Front() {
+			m.forget(*s)
 			shares.Drop(1)
 		}
 	}
+}
+
+func (m *Matcher) forget(s share) {
+	if !s.run.ended {
+		m.end(s.run)
+	}
+	m.charge(-shareBytes)
 }

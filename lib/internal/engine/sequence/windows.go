@@ -1,164 +1,253 @@
 package sequence
 
 import (
-	"iter"
 	"math/bits"
+	"slices"
 	"unsafe"
 
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/queue"
 )
 
 // partition exists while it has a window.
 type partition struct {
-	id       uint32
-	rows     int64 // offered so far
-	bytes    int64 // of its runs
-	windows  list[window]
-	waits    []index[run] // by name
-	until    index[window]
+	id             uint32
+	place          int32       // in the matcher's heap
+	due            event.Point // orders that heap: the opener of its oldest window, or of one that has ended
+	rows           int64       // offered so far
+	latest         uint64      // the Seq of the last of those
+	bytes          int64
+	oldest, newest *window
+
+	indexes  []index              // by label, and then for UNTIL
 	adjacent []*run               // they took the latest row, and want the very next
 	shares   []queue.Queue[share] // by step
 }
 
-// window exists while it has a run.
+// Before orders partitions by their oldest windows, and so by their deadlines.
+func (p *partition) Before(other *partition) bool { return p.due.Before(other.due) }
+
+// Place implements queue.Placeable.
+func (p *partition) Place() *int32 { return &p.place }
+
+// window exists while it has a run. Most have one run and one row for most of
+// their time, so those lie inside it.
 type window struct {
-	partition   *partition
-	opener      *node
-	start       int64 // the partition's rows before the opener
-	runs        list[run]
-	inMatcher   link[window]
-	inPartition link[window]
-	until       wait[window]
+	opener       expr.Row
+	first        node // the opener, as a history
+	run          run  // the run that it started with
+	older, newer *window
+	more         *more // or nil
 }
 
-const windowBytes = int64(unsafe.Sizeof(window{}))
+// more is what only the windows of some rules need.
+type more struct {
+	copies []*run // the runs that EACH has added
+	start  int64  // WITHIN n EVENTS: the partition's rows before the opener
+	until  *run   // waits for UNTIL on behalf of the window
+}
+
+const (
+	windowBytes = int64(unsafe.Sizeof(window{}))
+	moreBytes   = int64(unsafe.Sizeof(more{}))
+)
+
+func (m *Matcher) moreOf(w *window) *more {
+	if w.more == nil {
+		w.more = new(more)
+		m.charge(moreBytes)
+	}
+	return w.more
+}
+
+func (w *window) copies() []*run {
+	if w.more == nil {
+		return nil
+	}
+	return w.more.copies
+}
+
+func (w *more) removeCopy(r *run) {
+	last := w.copies[len(w.copies)-1]
+	w.copies[r.extra.copy], last.extra.copy = last, r.extra.copy
+	w.copies = slices.Delete(w.copies, len(w.copies)-1, len(w.copies))
+}
+
+// runs ranges over a window's runs. The loop may end the run at hand.
+func (w *window) runs(yield func(*run) bool) {
+	if !w.run.ended && !yield(&w.run) {
+		return
+	}
+	for i := len(w.copies()) - 1; i >= 0 && yield(w.more.copies[i]); i-- {
+	}
+}
+
+// windows ranges over a partition's windows, oldest first. The loop may remove the window at hand.
+func (p *partition) windows(yield func(*window) bool) {
+	for w := p.oldest; w != nil; {
+		newer := w.newer
+		if !yield(w) {
+			return
+		}
+		w = newer
+	}
+}
+
+// charge adds to the memory of the partition at hand.
+func (m *Matcher) charge(bytes int64) {
+	m.p.bytes += bytes
+	m.bytes += bytes
+}
 
 func (m *Matcher) partitionBytes() int64 {
-	return int64(unsafe.Sizeof(partition{}) + unsafe.Sizeof(index[run]{})*uintptr(len(m.form.Names)))
+	return int64(unsafe.Sizeof(partition{}) + unsafe.Sizeof(index{})*uintptr(len(m.tests)))
 }
 
-func (m *Matcher) newPartition(id uint32) *partition {
-	p := m.sparePartition
-	if m.sparePartition = nil; p == nil {
-		p = &partition{waits: make([]index[run], len(m.form.Names))}
+// addPartition makes a partition the one at hand. Its first window must open at that point, or later.
+func (m *Matcher) addPartition(id uint32, due event.Point) {
+	if m.p, m.spare = m.spare, nil; m.p == nil {
+		m.p = &partition{indexes: make([]index, len(m.tests))}
 		if len(m.shared) > 0 {
-			p.shares = make([]queue.Queue[share], len(m.steps))
+			m.p.shares = make([]queue.Queue[share], len(m.steps))
 		}
 	}
-	p.id, m.partitions[id] = id, p
-	m.bytes += m.partitionBytes()
-	return p
+	m.p.id, m.p.due, m.p.latest, m.partitions[id] = id, due, 0, m.p
+	m.byAge.Push(m.p)
+	m.charge(m.partitionBytes())
+}
+
+// tidy ends every change to the partition at hand, and removes it if it has no window left.
+func (m *Matcher) tidy() {
+	p := m.p
+	if m.thinned {
+		m.thinned = false
+		m.prune()
+	}
+	if p.oldest == nil {
+		delete(m.partitions, p.id)
+		m.byAge.Remove(p)
+		m.charge(-m.partitionBytes())
+		p.adjacent, m.spare = emptied(p.adjacent), p
+	}
 }
 
 // open starts a window, if the row on offer meets the whole condition of the first step.
-func (m *Matcher) open(p *partition) {
+func (m *Matcher) open() {
 	for names := m.env.Row.Satisfies & m.steps[0].Set; names != 0; names &= names - 1 {
 		label := bits.TrailingZeros64(names)
-		if !m.passes(label, nil) {
+		if !m.passes(label) {
 			continue
 		}
-		w := &window{partition: p, start: p.rows - 1}
-		m.windows.add(&w.inMatcher, w)
-		p.windows.add(&w.inPartition, w)
-		m.bytes += windowBytes
-		r := m.newRun(p, w)
-		w.opener = r.history.push(m.keep(r), label)
-		if until := m.form.Until; until != nil {
-			m.env.History = w.opener
-			p.until.enter(&w.until, w, until, m.env)
+		w := new(window)
+		var bytes int64
+		if m.kept == nil {
+			m.env.Row.CloneTo(&w.opener)
+			m.kept, bytes = &w.opener, expr.Size(w.opener.Values)
+		} else {
+			w.opener = *m.kept
 		}
-		m.moveTo(r, 0, w.opener)
+		m.addWindow(w, label, m.p.newest, 1)
+		if m.chargeRun(&w.run, bytes); m.steps[0].repeats {
+			m.take(&w.run, label)
+		} else {
+			w.run.history = &w.first
+			m.settle(&w.run, true)
+		}
 		return
 	}
 }
 
-func (m *Matcher) testUntil(p *partition) {
-	if m.form.Until == nil {
-		return
+// addWindow puts a window, whose opener is set and which has had so many rows, after an older one or first of all.
+func (m *Matcher) addWindow(w *window, label int, older *window, rows int64) {
+	p := m.p
+	w.first, w.run.window = node{row: &w.opener, label: int8(label)}, w
+	if w.older = older; older == nil {
+		w.newer, p.oldest = p.oldest, w
+	} else {
+		w.newer, older.newer = older.newer, w
 	}
-	k, rest := p.until.candidates(m.form.Until, m.env)
-	for ; k != nil; k = k.next {
-		if m.env.History = k.member.opener; rest == nil || rest(m.env) {
-			m.closing = append(m.closing, k.member)
+	if w.newer == nil {
+		p.newest = w
+	} else {
+		w.newer.older = w
+	}
+	m.charge(windowBytes)
+	m.chargeRun(&w.run, m.runBytes)
+	if m.form.Events > 0 {
+		m.moreOf(w).start = p.rows - rows
+	}
+	if m.form.Until != nil {
+		until := &run{history: &w.first, window: w}
+		m.moreOf(w).until = until
+		m.charge(runBytes + m.runBytes)
+		m.await(until, 1<<m.untilLabel(), 0)
+	}
+}
+
+// untilLabel is the index of UNTIL among the tests. It is at most 63, so it has a bit too.
+func (m *Matcher) untilLabel() int { return len(m.form.Names) }
+
+// removeWindow follows the end of a window's last run. Rows of other windows may keep its opener alive, but nothing else.
+func (m *Matcher) removeWindow(w *window) {
+	p := m.p
+	if w.older == nil {
+		p.oldest = w.newer
+	} else {
+		w.older.newer = w.newer
+	}
+	if w.newer == nil {
+		p.newest = w.older
+	} else {
+		w.newer.older = w.older
+	}
+	if m.charge(-windowBytes); w.more != nil {
+		m.charge(-moreBytes)
+		if until := w.more.until; until != nil {
+			until.stopWaiting()
+			m.charge(-runBytes - m.runBytes)
 		}
 	}
+	w.older, w.newer, w.more, m.thinned = nil, nil, nil, true
+}
+
+// testUntil lists the windows whose UNTIL the row on offer meets. It comes before any other test.
+func (m *Matcher) testUntil() {
+	m.test(m.untilLabel())
+	for _, until := range m.candidates {
+		m.closing = append(m.closing, until.window)
+	}
+	m.candidates = emptied(m.candidates)
 }
 
 // closeByEvent closes the windows whose last row is the one on offer.
-func (m *Matcher) closeByEvent(p *partition) {
+func (m *Matcher) closeByEvent() {
 	for _, w := range m.closing {
 		m.close(w)
 	}
-	clear(m.closing)
-	m.closing = m.closing[:0]
-	if events := m.form.Events; events > 0 {
-		if w := p.windows.first(); w != nil && p.rows-w.start >= events {
-			m.close(w)
-		}
+	m.closing = emptied(m.closing)
+	if w := m.p.oldest; m.form.Events > 0 && w != nil && m.p.rows-w.more.start >= m.form.Events {
+		m.close(w)
 	}
 }
 
 // close ends a window's runs. The complete ones are matches.
 func (m *Matcher) close(w *window) {
-	for r := w.runs.first(); r != nil; r = w.runs.first() {
-		if m.isComplete(r) {
-			m.found(r)
-		}
-		m.end(r)
+	for r := range w.runs {
+		m.conclude(r)
 	}
 }
 
-// tidy removes the windows that have no run left, and their partition if it has no other.
-func (m *Matcher) tidy(p *partition) {
-	for _, w := range m.emptied {
-		w.until.leave()
-		m.windows.remove(&w.inMatcher)
-		p.windows.remove(&w.inPartition)
-		m.bytes -= windowBytes
-	}
-	if len(m.emptied) > 0 {
-		clear(m.emptied)
-		m.emptied = m.emptied[:0]
-		m.prune(p)
-	}
-	if p.windows.head == nil {
-		delete(m.partitions, p.id)
-		m.bytes -= m.partitionBytes()
-		p.adjacent, m.sparePartition = p.adjacent[:0], p
-	}
-}
-
-// Drop implements match.Matcher.
-func (m *Matcher) Drop(id uint32, opener uint64) {
-	p := m.partitions[id]
-	if p == nil {
-		return
-	}
-	// Schedulers move the oldest windows or the newest, so search from both ends.
-	for old, young := p.windows.head, p.windows.tail; old != nil; old, young = old.next, young.previous {
-		w := old.member
-		if young.member.opener.row.Seq == opener {
-			w = young.member
+// oldestBy returns the oldest window of all if it opened by a time, or else nil. Its partition is then the one at hand.
+func (m *Matcher) oldestBy(time int64) *window {
+	for len(m.byAge) > 0 && m.byAge[0].due.Time <= time && m.env.Err == nil {
+		m.p = m.byAge[0]
+		w := m.p.oldest
+		if m.p.due == w.opener.Point() {
+			return w
 		}
-		if w.opener.row.Seq > opener || young.member.opener.row.Seq < opener {
-			return
-		}
-		if w.opener.row.Seq == opener {
-			for r := w.runs.first(); r != nil; r = w.runs.first() {
-				m.end(r)
-			}
-			m.tidy(p)
-			return
-		}
+		m.p.due = w.opener.Point()
+		m.byAge.Fix(m.p)
 	}
-}
-
-// Openers implements match.Matcher.
-func (m *Matcher) Openers(id uint32) iter.Seq[uint64] {
-	return func(yield func(uint64) bool) {
-		if p := m.partitions[id]; p != nil {
-			for k := p.windows.head; k != nil && yield(k.member.opener.row.Seq); k = k.next {
-			}
-		}
-	}
+	return nil
 }

@@ -34,9 +34,15 @@ func (r *Row) Point() event.Point { return event.Point{Time: r.Time, Seq: r.Seq}
 
 // Clone returns a copy that shares no memory with r, nor keeps a frame alive.
 func (r *Row) Clone() *Row {
-	clone := &Row{Seq: r.Seq, Time: r.Time, Satisfies: r.Satisfies, Values: make([]event.Value, len(r.Values))}
-	KeepAll(clone.Values, r.Values)
+	clone := new(Row)
+	r.CloneTo(clone)
 	return clone
+}
+
+// CloneTo is Clone into a Row that the caller has room for.
+func (r *Row) CloneTo(clone *Row) {
+	*clone = Row{Seq: r.Seq, Time: r.Time, Satisfies: r.Satisfies, Values: make([]event.Value, len(r.Values))}
+	KeepAll(clone.Values, r.Values)
 }
 
 // Keep stores a clone of v in place, which holds an earlier clone or NULL. It returns the bytes gained.

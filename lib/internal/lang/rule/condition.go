@@ -111,6 +111,7 @@ func (c *compiler) test(conjuncts []conjunct) Test {
 	test := Test{
 		Residual: expr.CompileCondition(nodes(residual)...),
 		Reads:    expr.ReadsOf(nodes(residual)...),
+		LastOf:   lastOf(residual),
 		Calls:    slices.ContainsFunc(residual, func(c conjunct) bool { return c.Has(expr.OpUser) }),
 	}
 	note := Clause{Row: describe(alone), Residual: describe(residual)}
@@ -119,13 +120,30 @@ func (c *compiler) test(conjuncts []conjunct) Test {
 			rest := slices.Delete(slices.Clone(residual), i, i+1)
 			test.Equality = &Equality{
 				Row: expr.Compile(row), History: expr.Compile(history),
-				Rest: expr.CompileCondition(nodes(rest)...),
+				Rest:  expr.CompileCondition(nodes(rest)...),
+				Names: expr.ReadsOf(history).Names, RestLastOf: lastOf(rest),
 			}
 			note.Equality, note.Residual = describe(residual[i:i+1]), describe(rest)
 		}
 	}
 	c.plan.Intake.Notes.Clauses = append(c.plan.Intake.Notes.Clauses, note)
 	return test
+}
+
+// lastOf returns Test.LastOf for a condition.
+func lastOf(conjuncts []conjunct) uint64 {
+	names := expr.Any
+	for _, c := range conjuncts {
+		c.Walk(func(n *expr.Node) {
+			// The row on offer counts as the last of its own name, so the last one taken is then at offset 1.
+			if isLast := n.Op == expr.OpLast && (n.Offered && n.Offset == 1 || !n.Offered && n.Offset == 0); isLast {
+				names &= n.Set
+			} else if n.Op == expr.OpLast || n.Op == expr.OpFirst || n.Op == expr.OpAggregate {
+				names = 0
+			}
+		})
+	}
+	return names
 }
 
 // sides returns the sides of an equality between the row alone and the history alone, or nil.

@@ -77,7 +77,11 @@ type Test struct {
 	Residual expr.Condition // nil if the finder's part is the whole condition; users' functions come last
 	Reads    expr.Reads     // what Residual reads of the history
 	Equality *Equality      // a part of Residual by which to index runs, or nil
-	Calls    bool           // Residual calls a user's function
+	// LastOf has each name for which this is true: of a run whose last row that name
+	// took, Residual reads nothing but that row. Such runs need only one test between them.
+	LastOf uint64
+
+	Calls bool // Residual calls a user's function
 }
 
 // Equality splits a residual into `Row = History AND Rest`. It holds when
@@ -86,6 +90,9 @@ type Equality struct {
 	Row     expr.Expression // reads only Env.Row
 	History expr.Expression // reads only Env.History
 	Rest    expr.Condition  // or nil
+
+	Names      uint64 // whose rows History reads
+	RestLastOf uint64 // as Test.LastOf, for Rest
 }
 
 // Name is the name of a step, or a pattern variable. Its index is its label.
