@@ -33,7 +33,7 @@ type meter struct {
 	skip    int           // rows until the next sample
 	typical time.Duration // a moving mean of the samples
 	jitter  uint32
-	called  []string // the functions that have started
+	called  []string // the functions that have had their first call
 }
 
 func (o *Operator) start() {
@@ -57,12 +57,17 @@ func (o *Operator) offerTimed(matchers []match.Matcher, u *match.Use) (memory in
 	if o.config.Emulate != nil {
 		emulated = o.emulate(matchers, u)
 	}
-	began := o.work()
+	began, called := o.work(), len(o.called)
 	memory = offer(matchers, u)
 	now := o.work()
+	o.overdue = o.overdue || o.progress.Busy+now-o.began-o.reportedBusy >= reportEvery
+	if len(o.called) > called {
+		// A function's first call is not timed, so this row's cost is unknown. The next row is sampled in its place.
+		o.skip, o.overdue = 0, true
+		return memory
+	}
 	cost := now - began + emulated
 	o.progress.Samples = append(o.progress.Samples, protocol.Sample{Row: o.progress.Rows, Seq: u.Row.Seq, Rule: u.Rule, Cost: cost})
-	o.overdue = o.overdue || o.progress.Busy+now-o.began-o.reportedBusy >= reportEvery
 
 	// An even stride could fall in step with a pattern in the stream.
 	o.typical += (cost - o.typical) / 8
@@ -74,7 +79,7 @@ func (o *Operator) offerTimed(matchers []match.Matcher, u *match.Use) (memory in
 	return memory
 }
 
-// call runs a user's function. The first call waits for the program to start, which is no cost of a row.
+// call runs a user's function. A program may still be starting up at its first call, which is no cost of a row.
 func (o *Operator) call(name string, args []event.Value) (event.Value, error) {
 	if slices.Contains(o.called, name) {
 		return o.config.Call(name, args)

@@ -63,7 +63,7 @@ func (t *Trace) Costs() (*Costs, error) {
 
 // slowness returns each instance's costs as a multiple of the median instance's.
 func (t *Trace) slowness(samples []*Copy) []float64 {
-	learner := cost.NewLearner(len(t.Rules), t.Instances)
+	learner := cost.NewLearner(len(t.Rules))
 	for _, c := range samples {
 		learner.Observe(c.Instance, c.Type, float64(c.Windows), float64(c.Positions), c.Cost.Seconds())
 	}

@@ -45,7 +45,7 @@ func TestFitEdges(t *testing.T) {
 
 // A balanced load gives the slow host fewer windows at the same cost, which one shared fit would take for a fixed cost.
 func TestLearnerTellsASlowHostFromAFixedCost(t *testing.T) {
-	random, l, costly, cheap := rand.New(rand.NewSource(1)), NewLearner(1, 4), Type{Steps: 2}, Type{Steps: 1}
+	random, l, costly, cheap := rand.New(rand.NewSource(1)), NewLearner(1), Type{Steps: 2}, Type{Steps: 1}
 	for i := range 3000 {
 		instance, windows, slowness := i%3, float64(6+random.Intn(9)), 1.0
 		if instance == 1 {
@@ -80,5 +80,61 @@ func TestTypesAreBounded(t *testing.T) {
 	}
 	if types != maxTypes || sum != 1000 {
 		t.Errorf("%d types with %d events", types, sum)
+	}
+}
+
+func TestAFewWildSamplesDoNotMoveTheFit(t *testing.T) {
+	const each = 25e-3
+	for name, wild := range map[string]func(i int) (cost float64, is bool){
+		"the first are tiny": func(i int) (float64, bool) { return 5e-6, i < 4 },
+		"the first is huge":  func(i int) (float64, bool) { return 2, i == 0 },
+		"all hosts stall":    func(i int) (float64, bool) { return 30, i >= 300 && i < 304 },
+	} {
+		random, l := rand.New(rand.NewSource(1)), NewLearner(1)
+		for i := range 400 {
+			windows := float64(1 + random.Intn(8))
+			cost, is := wild(i)
+			if !is {
+				cost = windows * each * (0.5 + random.Float64())
+			}
+			l.Observe(i%4, Type{}, windows, 0, cost)
+		}
+		for instance := range 4 {
+			if got := l.Costliest(0).At(10, 0) * l.Slowness(instance); !near(got, 10*each, 0.25) {
+				t.Errorf("%s: ten windows cost %v on instance %d", name, got, instance)
+			}
+		}
+	}
+}
+
+func TestCostsThatAreOftenHighAreNotTakenForWild(t *testing.T) {
+	random, l := rand.New(rand.NewSource(1)), NewLearner(1)
+	for range 4000 {
+		cost := 1e-6
+		if random.Intn(10) == 0 {
+			cost = 0.1
+		}
+		l.Observe(0, Type{}, 1, 0, cost)
+	}
+	if got := l.Costliest(0).At(1, 0) * l.hosts[0].slowness; !near(got, 0.01, 0.2) {
+		t.Errorf("the mean cost is %v, want 0.01", got)
+	}
+}
+
+func TestCorrectionFollowsALeapButNoWildSample(t *testing.T) {
+	var c Correction
+	for i := range 200 {
+		if i == 150 || i == 151 {
+			c.Observe(1000, 2, 1)
+		}
+		if c.Observe(1, 1, 1); !near(c.Factor(), 1, 0.1) {
+			t.Fatalf("sample %d: the factor is %v", i, c.Factor())
+		}
+	}
+	for range 3 {
+		c.Observe(1000, 2, 1)
+	}
+	if !near(c.Factor(), 1000, 0.1) {
+		t.Errorf("after a leap the factor is %v", c.Factor())
 	}
 }

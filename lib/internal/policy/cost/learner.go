@@ -16,14 +16,16 @@ type Learner struct {
 	usual   float64 // the mean slowness, which a host is taken to have before its first sample
 }
 
-// learned keeps each host's samples apart, and as they came. Were they scaled
-// by its slowness of the time, an error in that would bend the curve, and the
-// bent curve would confirm the error.
+// learned keeps each host's samples apart, and unscaled. Were they scaled by the
+// host's slowness of the time, an error in the slowness would bend the curve, and
+// the bent curve would confirm the error.
 type learned struct {
-	curve Curve
-	known bool
-	hosts []hostSamples
-	fresh int // samples since the last fit
+	curve   Curve
+	known   bool
+	hosts   []hostSamples
+	seen    float64 // samples, up to memory
+	fresh   int     // samples since the last fit
+	ceiling float64 // a cost in one window that few samples pass
 }
 
 type hostSamples struct {
@@ -39,19 +41,17 @@ type ruleCosts struct {
 
 type host struct {
 	slowness float64
-	lately   float64 // the share by which its last samples were above even that
+	lately   float64 // the share by which the host's last samples were above its slowness
 	tried    bool
 }
 
 const (
 	memory = 2048 // samples
-	few    = 16   // samples, while a host has fewer than which each is worth a new fit
+	few    = 16   // samples; each of a host's first few is worth a new fit
 )
 
 // NewLearner returns a learner that knows nothing.
-func NewLearner(rules, instances int) *Learner {
-	return &Learner{rules: make([]ruleCosts, rules), hosts: make([]host, instances), usual: 1}
-}
+func NewLearner(rules int) *Learner { return &Learner{rules: make([]ruleCosts, rules), usual: 1} }
 
 // Assume gives a type the curve of an earlier run, with its mean load there, until samples come.
 func (l *Learner) Assume(t Type, curve Curve, windows, positions float64) {
@@ -61,9 +61,12 @@ func (l *Learner) Assume(t Type, curve Curve, windows, positions float64) {
 	r.compare(own)
 }
 
-// Observe takes a sample.
-func (l *Learner) Observe(instance int, t Type, windows, positions, cost float64) {
-	r, own := &l.rules[t.Rule], l.types.At(t)
+// Observe takes a sample, and returns its cost as far as the fit believes it.
+func (l *Learner) Observe(instance int, t Type, windows, positions, cost float64) (believed float64) {
+	r, own, host := &l.rules[t.Rule], l.types.At(t), l.host(instance)
+	windows = max(windows, 1)
+	own.seen = min(own.seen+1, memory)
+	cost = own.tame(cost/windows) * windows
 	l.samples++
 	l.typical += (cost - l.typical) / float64(min(l.samples, memory))
 	if r.costliest == nil {
@@ -72,26 +75,47 @@ func (l *Learner) Observe(instance int, t Type, windows, positions, cost float64
 	r.windows += (windows - r.windows) / (4 * few)
 	r.positions += (positions - r.positions) / (4 * few)
 
-	host := &l.hosts[instance]
-	if host.slowness == 0 {
-		host.slowness = l.usual
-	} else {
-		l.usual += (host.slowness - l.usual) / memory
+	if expected := own.curve.At(windows, positions) * host.slowness; host.tried && own.known {
+		host.lately += (cost - expected*(1+host.lately)) / max(expected, cost/4, l.typical) / (4 * few)
 	}
-
-	// Errors are relative, but for costs too small to matter.
-	expected := own.curve.At(windows, positions) * host.slowness
-	scale := max(expected, cost/4) + l.typical/20
-	if host.tried && own.known {
-		host.lately += (cost - expected*(1+host.lately)) / max(scale, l.typical) / (2 * few)
-	}
+	// A sample's weight must not depend on any cost, or a few tiny ones would outweigh all the rest.
+	// A run's first samples are the least typical, so each later one counts for more.
 	samples := own.host(instance)
-	samples.Add(windows, positions, cost, 1/(scale*scale))
+	samples.Add(windows, positions, cost, own.seen/windows)
 	samples.fresh = true
 	if own.fresh++; own.fresh >= max(few/2, len(own.hosts)) || samples.count < few && own.fresh > len(own.hosts)/few {
 		l.refit(own, r)
 		r.compare(own)
 	}
+	return cost
+}
+
+func (l *Learner) host(instance int) *host {
+	for instance >= len(l.hosts) {
+		l.hosts = append(l.hosts, host{})
+	}
+	h := &l.hosts[instance]
+	if h.slowness == 0 {
+		h.slowness = l.usual
+	}
+	l.usual += (h.slowness - l.usual) / memory
+	return h
+}
+
+// tame cuts a cost in one window down to twice the ceiling, so that a stall does not pass for a
+// cost. The ceiling rises by a step at each sample above it, and sinks by as much in 64 samples
+// below it. So it follows costs that have risen for good, or that are high once in 64 samples.
+func (t *learned) tame(cost float64) float64 {
+	step := 0.3 + 1024/(t.seen*t.seen)
+	switch {
+	case t.seen <= few/2:
+		t.ceiling = max(t.ceiling, cost)
+	case cost > t.ceiling:
+		t.ceiling = min(t.ceiling*(1+step), cost)
+	default:
+		t.ceiling /= 1 + step/64
+	}
+	return min(cost, 2*t.ceiling)
 }
 
 func (t *learned) host(instance int) *hostSamples {
@@ -110,14 +134,15 @@ func (l *Learner) refit(t *learned, r *ruleCosts) {
 		all.merge(&t.hosts[i].Fit, 1, l.hosts[t.hosts[i].instance].slowness)
 	}
 	t.curve, t.known = all.Curve(), true
+	_, total := all.against(t.curve)
 	keep := math.Exp(-float64(t.fresh) / float64(max(memory, few*len(t.hosts))))
-	telling := r.at(t)*l.usual > l.typical/4 // a type that costs next to nothing is mostly noise
+	telling := r.at(t)*l.usual > l.typical/4 && total > 0 // a type that costs next to nothing is mostly noise
 	for i := range t.hosts {
 		samples, h := &t.hosts[i], &l.hosts[t.hosts[i].instance]
 		if samples.fresh && telling {
-			// What was thought counts as one sample.
+			// The slowness so far counts as much as a mean sample.
 			mixed, square := samples.against(t.curve)
-			prior := 1 / (h.slowness * h.slowness)
+			prior := total / all.count / (h.slowness * h.slowness)
 			h.slowness = min(max((mixed+prior*h.slowness)/(square+prior), 1.0/64), 64)
 			h.tried = h.tried || square > prior
 		}
@@ -156,11 +181,13 @@ func (l *Learner) Costliest(rule int) Curve {
 
 // Slowness returns the factor by which an instance's costs exceed the curves.
 func (l *Learner) Slowness(instance int) float64 {
-	if h := &l.hosts[instance]; h.slowness > 0 {
-		return h.slowness * (1 + h.lately)
+	if instance < len(l.hosts) && l.hosts[instance].slowness > 0 {
+		return l.hosts[instance].slowness * (1 + l.hosts[instance].lately)
 	}
 	return l.usual
 }
 
 // Tried reports whether an instance has done enough work for its Slowness to be more than a guess.
-func (l *Learner) Tried(instance int) bool { return l.hosts[instance].tried }
+func (l *Learner) Tried(instance int) bool {
+	return instance < len(l.hosts) && l.hosts[instance].tried
+}

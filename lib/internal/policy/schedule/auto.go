@@ -54,7 +54,7 @@ func newAuto(b *Board, o Options, _ int) Scheduler {
 	}
 	n := len(b.Instances)
 	s := &auto{
-		board: b, costs: cost.NewLearner(len(b.Rules), n), timing: newTiming(seconds(o.Bound)), alarm: alarm{warn: o.Warn, bound: o.Bound},
+		board: b, costs: cost.NewLearner(len(b.Rules)), timing: newTiming(seconds(o.Bound)), alarm: alarm{warn: o.Warn, bound: o.Bound},
 		hosts: make([]host, n), scopes: make([]spread, len(b.Rules)), slots: make([]int, n),
 	}
 	if o.Parameters != nil {

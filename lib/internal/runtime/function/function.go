@@ -21,8 +21,8 @@ import (
 const (
 	// DefaultLimit is the time limit of a call.
 	DefaultLimit = 10 * time.Second
-	// StartLimit is added to the limit of a program's first call. A program does
-	// not say when it is ready, so that call's time includes its start-up.
+	// StartLimit is the time that a program has to start up. What AwaitStart leaves
+	// of it is added to the first call's limit, for a program may load more at that call.
 	StartLimit = 30 * time.Second
 	// maxAnswer is the same as the bound on a line of input.
 	maxAnswer = 16 << 20
@@ -69,6 +69,19 @@ func Start(specs []string, limit time.Duration) (*Programs, error) {
 // Has reports whether a function was given. Names ignore letter case.
 func (all *Programs) Has(name string) bool { return all.byName[strings.ToLower(name)] != nil }
 
+// AwaitStart waits until a function's program reads its input, so that no event waits for
+// its start-up. A program does not say when it is ready, and a trial call could fail or have
+// effects. So the program is sent the bracket that begins its first call, and is ready once that is read.
+func (all *Programs) AwaitStart(name string) {
+	p, began := all.byName[strings.ToLower(name)], time.Now()
+	if !p.begun {
+		p.begun = true
+		p.child.Write([]byte{'['}) // if the program has died, the first call says so
+		p.child.AwaitRead(p.startUp)
+		p.startUp = max(p.startUp-time.Since(began), 0).Round(time.Second)
+	}
+}
+
 // Call runs a function. Once a call has failed, so do all later calls of that function.
 func (all *Programs) Call(name string, arguments []event.Value) (event.Value, error) {
 	p := all.byName[strings.ToLower(name)]
@@ -112,6 +125,7 @@ type program struct {
 	answers        *bufio.Reader
 	limit, startUp time.Duration
 	calls          int
+	begun          bool // AwaitStart has sent the first byte of the first call
 	line           []byte
 	json           decode.JSON
 	failure        error
@@ -129,7 +143,9 @@ func (p *program) call(arguments []event.Value) (event.Value, error) {
 
 	limit := p.limit
 	if p.calls++; p.calls == 1 {
-		limit += p.startUp
+		if limit += p.startUp; p.begun {
+			p.line = p.line[1:]
+		}
 	}
 	alarm := time.AfterFunc(limit, func() { p.child.Close() })
 	err := p.exchange()

@@ -1,6 +1,8 @@
 package function
 
 import (
+	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -72,6 +74,31 @@ func TestStartUpIsBounded(t *testing.T) {
 	programs := started(t, "kill -s STOP $$")
 	programs.byName["f"].limit, programs.byName["f"].startUp = time.Millisecond, time.Millisecond
 	if _, err := programs.Call("f", nil); err == nil || !strings.Contains(err.Error(), "no answer to call 1 within 2ms") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAwaitStartEndsOnceTheProgramReads(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells when a pipe has been read")
+	}
+	loaded := t.TempDir() + "/loaded"
+	programs := started(t, "head -c 50000000 /dev/zero | cksum >"+loaded+"; cat")
+	programs.AwaitStart("f")
+	if sum, _ := os.ReadFile(loaded); len(sum) == 0 {
+		t.Error("the wait ended before the program had started up")
+	}
+	for i := range int64(2) {
+		if got, err := programs.Call("f", []event.Value{event.Int(i)}); err != nil || got != event.Array(event.Int(i)) {
+			t.Errorf("call %d: got %q, %v", i, got.Text(), err)
+		}
+	}
+}
+
+func TestAProgramThatDiesAtStartUpFailsItsFirstCall(t *testing.T) {
+	programs := started(t, "echo no model >&2; exit 3")
+	programs.AwaitStart("f")
+	if _, err := programs.Call("f", nil); err == nil || !strings.Contains(err.Error(), "status 3, after saying: no model") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -142,6 +142,17 @@ func (c *Child) Write(p []byte) (int, error) {
 	return n, err
 }
 
+// AwaitRead waits until the child has read all that was written to it, or has exited, or a limit has passed.
+func (c *Child) AwaitRead(limit time.Duration) {
+	for end := time.Now().Add(limit); unread(c.stdin) > 0 && time.Now().Before(end); {
+		select {
+		case <-c.exited:
+			return
+		case <-time.After(2 * time.Millisecond):
+		}
+	}
+}
+
 // CloseWrite closes the child's input.
 func (c *Child) CloseWrite() error {
 	c.finishing.Store(true)
