@@ -49,11 +49,14 @@ func References() string {
 	for _, r := range references {
 		names = append(names, r.name)
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(append(names, randomName), ", ")
 }
 
 // Reference makes a workload of some length, or of its own if that is 0.
 func Reference(name string, seed int64, length time.Duration, limit int) (*Workload, error) {
+	if name == randomName {
+		return random(seed, length, limit)
+	}
 	for _, r := range references {
 		if r.name != name {
 			continue

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"sort"
 	"time"
@@ -36,6 +37,7 @@ type Workload struct {
 
 	BytesPerCopy float64 // 0 if unknown
 	Emulated     string  // as in trace.Header
+	About        string  // what was drawn, if the workload is a random one
 }
 
 // Faster returns the workload with its events arriving so many times as fast, at the same costs.
@@ -83,6 +85,55 @@ func (w *Workload) MeanOpen() float64 {
 		}
 	}
 	return float64(held) / float64(len(w.Arrivals))
+}
+
+// loads returns, for each arrival, the load of an instance that has all the windows of its partition.
+func (w *Workload) loads() []emulate.Load {
+	type partition struct {
+		emulate.Load
+		rows, openers uint64
+	}
+	type closing struct {
+		in            *partition
+		rows, openers uint64 // of that partition, before the window's opener
+	}
+	partitions, closings, ends := map[trace.PartitionID]*partition{}, map[int][]closing{}, w.ends()
+	loads := make([]emulate.Load, len(w.Arrivals))
+	for i := range w.Arrivals {
+		for _, c := range closings[i] {
+			c.in.Windows--
+			c.in.Positions -= c.in.rows - c.rows
+			c.in.Openers -= c.in.openers - c.openers
+		}
+		delete(closings, i)
+		a := &w.Arrivals[i]
+		p := partitions[a.PartitionID()]
+		if p == nil {
+			p = new(partition)
+			partitions[a.PartitionID()] = p
+		}
+		if a.Opens {
+			closings[ends[i]] = append(closings[ends[i]], closing{p, p.rows, p.openers})
+			p.Windows++
+		}
+		loads[i] = p.Load
+		if p.rows, p.Positions = p.rows+1, p.Positions+uint64(p.Windows); a.Opens {
+			p.openers, p.Openers = p.openers+1, p.Openers+uint64(p.Windows)
+		}
+	}
+	return loads
+}
+
+// passing counts the arrivals that take one queue past a limit, if each adds so many seconds to it.
+func (w *Workload) passing(limit float64, seconds func(arrival int) float64) (late int) {
+	free := math.Inf(-1)
+	for i := range w.Arrivals {
+		due, cost := w.Arrivals[i].Due.Seconds(), seconds(i)
+		if free = max(free, due) + cost; cost > 0 && free-due > limit {
+			late++
+		}
+	}
+	return late
 }
 
 // cost returns what an arrival takes on an instance.
