@@ -22,8 +22,9 @@ demo: build
 test:
 	$(GO) test ./...
 
+# These folders have all the packages with goroutines. The seeded simulations of the cores have none, and would only be slow.
 race:
-	CGO_ENABLED=1 $(GO) test -race ./...
+	CGO_ENABLED=1 $(GO) test -race ./lib/tool/... $(patsubst %,./lib/internal/%/...,system sink brokers input runtime cli)
 
 golden:
 	$(GO) test ./lib/tool -run Scripts -update
