@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,6 +27,12 @@ type usage struct {
 	wall, cpu time.Duration
 	memory    float64 // MiB, of the largest process
 	each      []time.Duration
+}
+
+// to returns the job with another output file.
+func (j job) to(file string) job {
+	j.out = file
+	return j
 }
 
 func (j job) run() usage {
@@ -95,34 +100,6 @@ func medians(rounds int, jobs ...job) []usage {
 }
 
 func (u usage) over(base usage) float64 { return u.cpu.Seconds() / base.cpu.Seconds() }
-
-// measures sums up the rows of a CSV file without their first columns, in any order, and counts them.
-func measures(file string, skip int) (sum [sha256.Size]byte, rows int) {
-	f := must(os.Open(file))
-	defer f.Close()
-	lines := bufio.NewScanner(f)
-	for lines.Scan(); lines.Scan(); rows++ {
-		cells := strings.SplitAfterN(lines.Text(), ",", skip+1)
-		for i, b := range sha256.Sum256([]byte(cells[len(cells)-1])) {
-			sum[i] += b
-		}
-	}
-	check(lines.Err())
-	return sum, rows
-}
-
-// requireSame fails unless a file of ours has the matches of one with only the three measures.
-func requireSame(ours, theirs string) (matches int) {
-	f := must(os.Open(ours))
-	header := must(bufio.NewReader(f).ReadString('\n'))
-	f.Close()
-	got, n := measures(ours, strings.Count(header, ",")-2)
-	want, m := measures(theirs, 0)
-	if got != want || n != m || n == 0 {
-		check(fmt.Errorf("%s has %d matches and %s has %d, and they must be the same ones", ours, n, theirs, m))
-	}
-	return n
-}
 
 // write makes a file of a header and n lines.
 func write(file, header string, n int, line func(w *bufio.Writer, i int)) {

@@ -2,10 +2,12 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -67,14 +69,13 @@ func (b *bench) overlap() {
 		append(stage{"cep-gen", "read", filepath.Join(b.dir, "data", "marathon.csv")}, flags...), {"cep-split", "-n", "2", "-e", rule}, toCSV,
 	}}
 	u := medians(min(b.rounds, 3), floor("chain"), marathon)
-	if _, rows := measures("marathon.csv", 0); rows != matches {
-		check(fmt.Errorf("marathon has %d matches, not %d", rows, matches))
-	}
+	requireCount("marathon.csv", matches)
 	os.Remove("marathon.csv")
 	b.report(fmt.Sprintf("marathon, %d overtakes, against chain's floor", matches), u[1].over(u[0]), 50, "×")
 	b.report("marathon: the largest process", u[1].memory, 512, " MiB")
 
-	u = medians(b.rounds, split("ticks.csv", "-e", fmt.Sprintf(unkeyedChain, 1000)), split("ticks.csv", "-e", fmt.Sprintf(unkeyedChain, 10)))
+	u = medians(b.rounds, split("ticks.csv", "-e", fmt.Sprintf(unkeyedChain, 1000)).to("large.csv"), split("ticks.csv", "-e", fmt.Sprintf(unkeyedChain, 10)))
+	requireSame("large.csv", chainAnswer("ticks.csv", 1_000_000))
 	requireSame("split.csv", "floor.csv")
 	b.report("chain without a key: a window of 1,000 s against one of 10 s", u[0].over(u[1]), 2, "×")
 }
@@ -94,25 +95,47 @@ func (b *bench) realCase(name string) (rule string, flags []string, matches int)
 	}
 }
 
+// rise writes n rows whose price is their time, and then any further prices.
+func rise(file string, n int, further ...int) {
+	write(file, "ts,price\n", n+len(further), func(w *bufio.Writer, i int) {
+		price := i + 1
+		if i >= n {
+			price = further[i-n]
+		}
+		fmt.Fprintf(w, "%d,%d\n", i+1, price)
+	})
+}
+
 func (b *bench) patterns() {
-	rise := func(file string, n int) {
-		write(file, "ts,price\n", n, func(w *bufio.Writer, i int) { fmt.Fprintf(w, "%d,%d\n", i+1, i+1) })
-	}
 	for _, c := range []struct {
 		pattern string
 		rows    int
 	}{{"A+ B+ C", 5000}, {"(A+)+ C", 1000}} {
+		search := alone("rise.csv", "-e", "MATCH_RECOGNIZE (MEASURES COUNT(*) AS n PATTERN ("+c.pattern+") DEFINE A AS price > 0, C AS price < 0)")
 		rise("rise.csv", c.rows)
-		u := medians(b.rounds, alone("rise.csv", "-e", "MATCH_RECOGNIZE (MEASURES COUNT(*) AS n PATTERN ("+c.pattern+") DEFINE A AS price > 0, C AS price < 0)"))
+		u := medians(b.rounds, search)
+		requireCount("alone.csv", 0)
+		// A matcher that gave up would find nothing too, so the search must also succeed when a C does come.
+		rise("rise.csv", c.rows, -1)
+		search.run()
+		requireOne("alone.csv", strconv.Itoa(c.rows+1))
 		b.report(fmt.Sprintf("`%s` over %d rows that never give a C, elapsed", c.pattern, c.rows), u[0].wall.Seconds(), 2, " s")
 	}
 
 	const rising = "MATCH_RECOGNIZE (MEASURES FIRST(price) AS low, LAST(B.price) AS high, COUNT(*) AS n PATTERN (A B+) DEFINE B AS price > PREV(price))"
 	rise("short.csv", 250_000)
 	rise("rise.csv", 1_000_000)
-	u := medians(b.rounds, alone("rise.csv", "-e", rising), alone("short.csv", "-e", rising))
+	u := medians(b.rounds, alone("rise.csv", "-e", rising).to("large.csv"), alone("short.csv", "-e", rising).to("small.csv"))
+	requireOne("large.csv", "1,1000000,1000000")
+	requireOne("small.csv", "1,250000,250000")
 	b.report("`A B+` on one rise: a million rows against a quarter (linear is 4, quadratic 16)", u[0].over(u[1]), 6, "×")
+	b.manyRules()
+}
 
+const kindRule = `SEQUENCE (a, b) DEFINE a AS kind = 'kind%d' AND value > 900, b AS kind = 'kind%[1]d' AND value < a.value - 800
+WITHIN 10s MEASURES a.ts AS t1, b.ts AS t2`
+
+func (b *bench) manyRules() {
 	const kinds = 200
 	write("kinds.csv", "ts,kind,value\n", b.ticks, func(w *bufio.Writer, i int) {
 		mixed := uint64(i+1) * 0x9e3779b97f4a7c15
@@ -121,10 +144,11 @@ func (b *bench) patterns() {
 	})
 	var rules []string
 	for k := range kinds {
-		rules = append(rules, fmt.Sprintf(
-			"SEQUENCE (a, b) DEFINE a AS kind = 'kind%d' AND value > 900, b AS kind = 'kind%[1]d' AND value < a.value - 800 WITHIN 10s MEASURES a.ts AS t1, b.ts AS t2", k))
+		rules = append(rules, fmt.Sprintf(kindRule, k))
 	}
-	u = medians(b.rounds, split("kinds.csv", "-e", strings.Join(rules, ";")), split("kinds.csv", "-e", rules[0]))
+	u := medians(b.rounds, split("kinds.csv", "-e", strings.Join(rules, ";")).to("large.csv"), split("kinds.csv", "-e", rules[0]).to("small.csv"))
+	requireSame("large.csv", kindsAnswer("kinds.csv", kinds))
+	requireSame("small.csv", kindsAnswer("kinds.csv", 1))
 	b.report("200 rules, each with its own kind of event, against one", u[0].over(u[1]), 5, "×")
 }
 
@@ -132,21 +156,47 @@ func (b *bench) growth() {
 	b.makeTicks("long.csv", 10*b.ticks)
 	memory := 0.0
 	for _, name := range []string{"chain", "dip"} {
-		u := medians(min(b.rounds, 3), split("long.csv", "-q", b.rule(name)), split("ticks.csv", "-q", b.rule(name)))
+		u := medians(min(b.rounds, 3), split("long.csv", "-q", b.rule(name)).to("large.csv"), split("ticks.csv", "-q", b.rule(name)).to("small.csv"))
+		for ticks, matches := range map[string]string{"long.csv": "large.csv", "ticks.csv": "small.csv"} {
+			job{in: ticks, out: "floor.csv", stages: []stage{{"./floor", name}}}.run()
+			requireSame(matches, "floor.csv")
+		}
 		b.report(name+": CPU for ten times the events", u[0].over(u[1]), 11, "×")
 		b.reportMemory(name+": the largest process, for ten times the events", u[0], u[1])
 		memory = max(memory, u[0].memory)
 	}
-	u := job{stages: []stage{append(read("long.csv"), "--sort")}}.run()
-	b.report(fmt.Sprintf("`cep-gen read --sort` on %d million rows", 10*b.ticks/1e6), u.memory, 300, " MiB")
+	b.sorting("long.csv")
 	os.Remove("long.csv")
+	b.report("the largest process of those, but for the sort", max(memory, b.manyKeys()), 64, " MiB")
+}
 
-	for file, keys := range map[string]int{"few.csv": 100_000, "many.csv": 1_000_000} {
-		write(file, "ts,symbol,price,volume\n", 1_000_000, func(w *bufio.Writer, i int) { fmt.Fprintf(w, "%d,key%d,100,1000\n", i+1, i%keys) })
+// sorting takes a file that is in order already, and so is its own answer.
+func (b *bench) sorting(file string) {
+	u := job{out: "sorted.sum", stages: []stage{append(read(file), "--sort", "--to", "csv"), {"cksum"}}}.run()
+	job{in: file, out: "answer.sum", stages: []stage{{"cksum"}}}.run()
+	if !bytes.Equal(must(os.ReadFile("sorted.sum")), must(os.ReadFile("answer.sum"))) {
+		check(fmt.Errorf("--sort changed the rows of %s", file))
 	}
-	both := medians(b.rounds, split("many.csv", "-q", b.rule("chain")), split("few.csv", "-q", b.rule("chain")))
-	b.reportMemory("chain: the largest process, for a million keys that each open one window, against 100,000 keys", both[0], both[1])
-	b.report("the largest process of those, but for the sort", max(memory, both[0].memory, both[1].memory), 64, " MiB")
+	b.report(fmt.Sprintf("`cep-gen read --sort` on %d million rows", 10*b.ticks/1e6), u.memory, 300, " MiB")
+}
+
+// manyKeys returns the MiB of its largest process.
+func (b *bench) manyKeys() float64 {
+	const rows = 1_000_000
+	for file, keys := range map[string]int{"few.csv": rows / 10, "many.csv": rows} {
+		write(file, "ts,symbol,price,volume\n", rows, func(w *bufio.Writer, i int) {
+			fmt.Fprintf(w, "%d,key%d,100,1000\n", i+1, i%keys)
+			if i == rows-1 { // two more ticks complete one of the oldest windows that are still open
+				fmt.Fprintf(w, "%d,key%d,101,1\n%d,key%[2]d,102,960\n", rows+1, (i-9_990)%keys, rows+2)
+			}
+		})
+	}
+	u := medians(b.rounds, split("many.csv", "-q", b.rule("chain")).to("large.csv"), split("few.csv", "-q", b.rule("chain")).to("small.csv"))
+	for _, matches := range []string{"large.csv", "small.csv"} {
+		requireOne(matches, fmt.Sprintf("%d,%d,%d", rows-9_990, rows+1, rows+2))
+	}
+	b.reportMemory("chain: the largest process, for a million keys that each open one window, against 100,000 keys", u[0], u[1])
+	return max(u[0].memory, u[1].memory)
 }
 
 // reportMemory allows a quarter more, for that is how much the collector's timing moves a peak.

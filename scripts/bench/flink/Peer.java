@@ -72,14 +72,19 @@ public final class Peer {
                 .assignTimestampsAndWatermarks(
                         WatermarkStrategy.<Tick>forMonotonousTimestamps().withTimestampAssigner((tick, none) -> tick.ts));
         DataStream<String> matches = switch (args[0]) {
-            case "chain" -> sequence(ticks.keyBy(tick -> tick.symbol), (b, a) -> b > a, (c, b) -> c > b);
-            case "spread" -> sequence(ticks, (b, a) -> b > a + 1500, (c, b) -> c < b - 3000);
+            case "chain" -> sequence(useful(ticks).keyBy(tick -> tick.symbol), (b, a) -> b > a, (c, b) -> c > b);
+            case "spread" -> sequence(useful(ticks), (b, a) -> b > a + 1500, (c, b) -> c < b - 3000);
             case "dip" -> dip(env, ticks);
             default -> throw new IllegalArgumentException("no rule is named " + args[0]);
         };
         matches.print();
         env.execute();
         System.out.flush();
+    }
+
+    // No step of chain or spread takes any other tick. cep derives this filter from the rule, and Flink must be given it.
+    private static DataStream<Tick> useful(DataStream<Tick> ticks) {
+        return ticks.filter(tick -> tick.volume <= 50 || tick.volume > 950);
     }
 
     private interface Prices extends java.io.Serializable {
