@@ -6,11 +6,16 @@ import (
 	"github.com/cep/cep/lib/internal/lang/expr"
 )
 
-// span is a stretch of rows with one role. It ends where the next begins.
+// span is consecutive rows with one role. It ends where the next begins.
 type span struct {
 	before *span
 	from   place
 	role
+	depth int32 // how many spans are before this one, if with made it
+
+	// These are caches of what the spans before this one hold.
+	censuses *keptCensus
+	memo     expr.Memo
 }
 
 // history is the rows from start up to end, and their roles. Spans never change, so histories share them.
@@ -21,14 +26,16 @@ type history struct {
 
 // with returns h and one more row.
 func (h history) with(r role) history {
-	if h.last == nil || h.last.role != r {
-		h.last = &span{h.last, h.end, r}
+	if h.last == nil {
+		h.last = &span{from: h.end, role: r}
+	} else if h.last.role != r {
+		h.last = &span{before: h.last, from: h.end, role: r, depth: h.last.depth + 1}
 	}
 	h.end++
 	return h
 }
 
-// view shows a history to expressions, as an expr.History and an expr.Partition.
+// view shows a history to expressions, as an expr.History, an expr.Chain and an expr.Partition.
 type view struct {
 	history
 	rows *partition
@@ -39,32 +46,24 @@ func (v *view) taken(i place, s *span) expr.Taken {
 }
 
 // Count implements expr.History.
-func (v *view) Count(set uint64) (count int) {
+func (v *view) Count(set uint64) int {
 	if set == expr.Any {
 		return v.end - v.start
 	}
-	for s, end := v.last, v.end; s != nil; s, end = s.before, s.from {
-		if set>>s.label&1 != 0 {
-			count += end - s.from
-		}
-	}
-	return count
+	return v.census(set, 0).count
 }
 
 // First implements expr.History.
 func (v *view) First(set uint64, n int) expr.Taken {
-	if count := v.Count(set); n < count {
-		return v.Last(set, count-1-n)
+	if c := v.census(set, n); n < c.count {
+		return v.taken(c.nth, c.nthSpan)
 	}
 	return expr.Taken{}
 }
 
 // Last implements expr.History.
 func (v *view) Last(set uint64, n int) expr.Taken {
-	for s, end := v.last, v.end; s != nil; s, end = s.before, s.from {
-		if set>>s.label&1 == 0 {
-			continue
-		}
+	for s, end := v.last.latest(set, v.end); s != nil; s, end = s.before.latest(set, s.from) {
 		if n < end-s.from {
 			return v.taken(end-1-n, s)
 		}
@@ -75,14 +74,25 @@ func (v *view) Last(set uint64, n int) expr.Taken {
 
 // Stretches implements expr.History.
 func (v *view) Stretches(list []expr.Stretch, set uint64) []expr.Stretch {
+	return v.Recent(list, set, nil)
+}
+
+// Recent implements expr.Chain.
+func (v *view) Recent(list []expr.Stretch, set uint64, n *expr.Node) []expr.Stretch {
 	had := len(list)
-	for s, end := v.last, v.end; s != nil; s, end = s.before, s.from {
-		if set>>s.label&1 != 0 && s.from < end {
-			list = append(list, expr.Stretch{Tape: v.rows, From: s.from, To: end, Label: int(s.label)})
+	for s, end := v.last.latest(set, v.end); s != nil; s, end = s.before.latest(set, s.from) {
+		list = append(list, expr.Stretch{Tape: v.rows, From: s.from, To: end, Label: int(s.label), Memo: &s.memo})
+		if s.memo.Has(n) {
+			break
 		}
 	}
 	slices.Reverse(list[had:])
 	return list
+}
+
+// Whole implements expr.Chain.
+func (v *view) Whole() expr.Stretch {
+	return expr.Stretch{Tape: v.rows, From: v.start, To: v.end, Label: expr.NoLabel}
 }
 
 // Near implements expr.Partition. It hides rows before the history, because
@@ -91,6 +101,8 @@ func (v *view) Near(row *expr.Row, n int) expr.Taken {
 	switch i := v.rows.find(row.Seq) + n; {
 	case i < v.start || i >= v.rows.end:
 		return expr.Taken{}
+	case i < v.end && i-v.start < censusGap: // NEXT(FIRST(x)) must not walk back through every span
+		return v.First(expr.Any, i-v.start)
 	case i < v.end:
 		return v.Last(expr.Any, v.end-1-i)
 	default:

@@ -12,6 +12,8 @@ type judge struct {
 
 	offers []offer // to the threads of the run at hand
 	key    []byte
+
+	memoBytes int64 // of the runs so far
 }
 
 // offer is a thread's history after a row, and the class of that, or -1 if the thread refused the row.
@@ -23,7 +25,7 @@ type offer struct {
 func (j *judge) reset() {
 	j.classes.reset()
 	j.states.reset()
-	j.local, j.holders = j.local[:0], j.holders[:0]
+	j.local, j.holders, j.memoBytes = j.local[:0], j.holders[:0], 0
 }
 
 // advanceByHistory tests each thread against its own history. It returns the
@@ -46,8 +48,24 @@ func (m *matcher) advanceByHistory(p *partition, r *run) *run {
 	n := j.states.of(j.key)
 	if n == len(j.holders) {
 		j.holders = append(j.holders, r)
+		j.memoBytes += int64(deepest(r.memories)) * m.form.Reads.MemoBytes
 	}
+	p.memoBytes = j.memoBytes
 	return j.holders[n]
+}
+
+// deepest stands for the spans of all the histories, which share most of them.
+func deepest(histories []history) (depth int32) {
+	for _, h := range histories {
+		depth = max(depth, h.last.depth)
+	}
+	return depth
+}
+
+// countCaches brings the partition's bytes up to date with what aggregates keep.
+func (p *partition) countCaches() {
+	now := p.summaries.Bytes() + p.memoBytes
+	p.bytes, p.cacheBytes = p.bytes+now-p.cacheBytes, now
 }
 
 func (m *matcher) offer(p *partition, h history, in instruction) offer {

@@ -130,6 +130,7 @@ func (m *matcher) newPartition(id uint32) *partition {
 func (m *matcher) tidy(id uint32, p *partition) {
 	if p.trim(); p.first < p.end {
 		p.shrink()
+		p.countCaches()
 		m.bytes += p.bytes
 		if m.plan.Within > 0 && !m.slots[id].timed {
 			m.setTimer(id, p)
@@ -145,6 +146,7 @@ func (m *matcher) free(id uint32, p *partition) {
 	m.slots[id].partition = nil
 	m.live--
 	m.bytes -= partitionBytes
+	p.forgetSummaries()
 	const worthKeeping = 4 << 10
 	if p.bytes <= worthKeeping {
 		m.sparePartitions.put(p)

@@ -33,11 +33,13 @@ type partition struct {
 	scouting bool  // no row is stepped, and no window has a run
 	lead     scout // the window at the frontier, while scouting
 
-	runs      []*run    // those that have not joined another, oldest first
-	waiting   []history // matches whose measures need rows that have not come
-	nulls     []nulls
-	summaries expr.Summaries
-	bytes     int64
+	runs    []*run    // those that have not joined another, oldest first
+	waiting []history // matches whose measures need rows that have not come
+	bytes   int64
+
+	summaries  expr.Summaries
+	memoBytes  int64 // what aggregates keep in the spans of the runs' memories
+	cacheBytes int64 // the share of those two in bytes
 }
 
 const smallestRing = 4
@@ -85,12 +87,10 @@ func (p *partition) reserve(rows, width int) {
 	}
 }
 
-// forgetSummaries is for when the partition gains rows before its first.
+// forgetSummaries empties the aggregates' cache, and takes it off the partition's bytes.
 func (p *partition) forgetSummaries() {
-	for _, n := range p.nulls {
-		p.bytes -= int64(len(n.places)) * int64(unsafe.Sizeof(n.scanned))
-	}
-	p.nulls, p.summaries = nil, expr.Summaries{}
+	p.summaries, p.memoBytes = expr.Summaries{}, 0
+	p.countCaches()
 }
 
 // trim lets go of the rows before the oldest open window.
@@ -109,6 +109,7 @@ func (p *partition) trim() {
 func (p *partition) shrink() {
 	if size := len(p.ring); size > maxScouted && p.end-p.first <= size/8 {
 		p.resize(max(size/4, maxScouted), len(p.ring[0].Values))
+		p.forgetSummaries() // they let go of old rows only when they are asked about a long stretch
 	}
 }
 

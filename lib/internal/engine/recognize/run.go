@@ -51,9 +51,9 @@ func (f *finish) improve(s *state, end place) {
 const runBytes = int64(unsafe.Sizeof(run{}))
 
 // bytes counts the lineage as the note's own, since it may outlive the
-// automaton's cache, and a span for each thread, which a memory may have made here.
+// automaton's cache, and a span for every other thread, which a memory may have made here.
 func (n note) bytes() int64 {
-	return int64(unsafe.Sizeof(n)) + int64(len(*n.lineage))*int64(unsafe.Sizeof(origin{})+unsafe.Sizeof(span{}))
+	return int64(unsafe.Sizeof(n)) + int64(len(*n.lineage))*int64(unsafe.Sizeof(origin{})+unsafe.Sizeof(span{})/2)
 }
 
 func (r *run) idle() bool { return !r.active && r.child == nil }

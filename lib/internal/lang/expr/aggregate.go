@@ -1,11 +1,9 @@
 package expr
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/pack"
 )
 
 // aggregation is one of the aggregate functions.
@@ -27,118 +25,143 @@ var aggregations = map[string]aggregation{
 // IsAggregate reports whether name, in lower case, is that of an aggregate.
 func IsAggregate(name string) bool { return aggregations[name] != 0 }
 
-// accumulator folds values from left to right.
-type accumulator struct {
-	aggregation
+const (
+	// fewRows are folded one by one, which is cheaper than keeping a summary of them.
+	fewRows = 8
+	// When a Chain has twice fewStretches since its last Memo, all but the newest fewStretches go into a new one.
+	fewStretches = 3
+)
+
+// aggregate is a compiled call of an aggregate function.
+type aggregate struct {
+	node     *Node // names the aggregate in caches
+	function aggregation
 	distinct bool
-	count    int64
-	value    event.Value // NULL after a value that did not fit
-	items    []byte      // msgpack, when listing
+	argument Expression
+	labelled bool // the argument reads CLASSIFIER()
+	calls    bool // the argument calls a user's function, so each value is worth keeping
 }
 
-func (env *Env) accumulator(a aggregation, distinct bool) accumulator {
-	if distinct {
-		// Clearing costs as much as the most that a map ever held.
-		if env.distinct == nil || len(env.distinct) > 64 {
-			env.distinct = map[Key]struct{}{}
-		}
-		clear(env.distinct)
+func newAggregate(n *Node) *aggregate {
+	a := &aggregate{
+		node: n, function: aggregations[n.Name], argument: Compile(n.Args[0]),
+		labelled: n.Args[0].Has(OpClassifier), calls: n.Args[0].Has(OpUser),
 	}
-	return accumulator{aggregation: a, distinct: distinct}
+	a.distinct = n.Distinct && a.function != minimum && a.function != maximum
+	return a
 }
 
-func (a *accumulator) add(env *Env, v event.Value) {
-	if v.IsNull() && a.aggregation != listing {
-		return
+func (a *aggregate) side() order {
+	if a.function == minimum {
+		return less
 	}
+	return greater
+}
+
+// listsAll reports whether the result is as long as the rows, so that no kept fold could save work.
+func (a *aggregate) listsAll() bool { return a.function == listing && !a.distinct }
+
+// isShort reports whether a stretch is folded without its tape's summary.
+func (a *aggregate) isShort(s *Stretch) bool {
+	return s.Tape == nil || !a.calls && (s.To-s.From <= fewRows || a.listsAll())
+}
+
+// scratch is the memory that an Env lends to the aggregate in progress. Aggregates do not nest.
+type scratch struct {
+	fold      fold
+	stretches []Stretch
+	keys      map[Key]struct{} // of DISTINCT values that are neither in fold.seen nor in counted
+	counted   []part           // rows whose DISTINCT values fold.count includes
+	parts     []part
+}
+
+// begin returns a fold that goes on from a kept one, and is good until the next call.
+func (env *Env) begin(a *aggregate, kept *fold) *fold {
+	s := &env.scratch
+	if s.fold = (fold{}); kept != nil {
+		s.fold = *kept
+	}
+	s.fold.aggregate, s.fold.scratch = a, s
 	if a.distinct {
-		before := len(env.distinct)
-		if env.distinct[KeyOf(v)] = struct{}{}; len(env.distinct) == before {
-			return
+		if s.keys == nil || len(s.keys) > 64 { // clearing costs as much as the most that a map ever held
+			s.keys = map[Key]struct{}{}
 		}
+		clear(s.keys)
+		s.counted = nil
 	}
-	a.count++
+	return &s.fold
+}
+
+// over folds the history. forState asks for a fold that is fit for appendState.
+func (a *aggregate) over(env *Env, forState bool) *fold {
+	kept, stretches := a.rows(env)
+	f := env.begin(a, kept)
+	if a.distinct && a.function == counting {
+		f.countDistinct(env, stretches, forState)
+	} else {
+		f.addStretches(env, stretches)
+	}
+	return f
+}
+
+// rows returns the history as a fold of its older rows, which may be nil, and the stretches after those.
+func (a *aggregate) rows(env *Env) (kept *fold, stretches []Stretch) {
+	history, set := env.history(a.node.Final), a.node.Set
+	stretches = env.scratch.stretches[:0]
+	chain, isChain := history.(Chain)
 	switch {
-	case a.aggregation == counting:
-	case a.aggregation == listing:
-		a.items = event.Append(a.items, v)
-	case a.count == 1:
-		a.value = a.first(env, v)
-	case a.value.IsNull():
-	case a.aggregation == minimum:
-		a.value = env.extreme(less, a.value, v)
-	case a.aggregation == maximum:
-		a.value = env.extreme(greater, a.value, v)
+	case !isChain:
+		stretches = history.Stretches(stretches, set)
+	case set == Any && !a.labelled:
+		stretches = append(stretches, chain.Whole())
 	default:
-		a.value = add(env, a.value, v)
+		stretches = chain.Recent(stretches, set, a.node)
 	}
-}
-
-func (a *accumulator) first(env *Env, v event.Value) event.Value {
-	switch {
-	case a.aggregation == minimum || a.aggregation == maximum || v.Kind() == event.KindDuration:
-		return v
-	case a.aggregation == averaging: // in floats, which a sum of large integers does not overflow
-		return multiply(env, v, event.Float(1))
+	if env.scratch.stretches = stretches; len(stretches) < 2 && !isChain || len(stretches) == 0 {
+		return nil, stretches
 	}
-	return multiply(env, v, event.Int(1))
-}
-
-func (a *accumulator) result(env *Env) event.Value {
-	switch {
-	case a.aggregation == counting:
-		return event.Int(a.count)
-	case a.count == 0:
-		return null
-	case a.aggregation == averaging:
-		return divide(env, a.value, event.Int(a.count))
-	case a.aggregation == listing:
-		return env.list(int(a.count), a.items)
+	kept = stretches[0].Memo.fold(a.node)
+	if older := len(stretches) - fewStretches; isChain && older >= fewStretches && !a.listsAll() {
+		kept = stretches[older].Memo.keep(a, kept)
+		kept.addStretches(env, a.joined(stretches[:older]))
+		stretches = stretches[older:]
 	}
-	return a.value
+	return kept, a.joined(stretches)
 }
 
-// list makes an array of count msgpack values.
-func (env *Env) list(count int, items []byte) event.Value {
-	var array [1]event.Value
-	if _, err := event.Decode(array[:], string(append(pack.AppendArray(nil, count), items...))); err != nil {
-		return env.fail(fmt.Errorf("a list cannot be made: %w", err))
-	}
-	return array[0]
-}
-
-// Counter is a History that can answer COUNT(x.field) without listing its rows.
-type Counter interface {
-	// CountPresent returns how many rows of set are not NULL in a slot.
-	CountPresent(set uint64, slot int) int
-}
-
-// countedSlot returns the slot of an aggregate that a Counter can answer, or -1.
-func countedSlot(n *Node) int {
-	if aggregations[n.Name] != counting || n.Distinct || n.Args[0].Op != OpSlot {
-		return -1
-	}
-	return n.Args[0].Slot.Index
-}
-
-// fold returns the code that accumulates an OpAggregate's argument over the history.
-func fold(n *Node) (over func(*Env) accumulator, arg Expression) {
-	kind, set, final, distinct, arg := aggregations[n.Name], n.Set, n.Final, n.Distinct, Compile(n.Args[0])
-	counted := countedSlot(n)
-	return func(env *Env) accumulator {
-		a := env.accumulator(kind, distinct)
-		if counter, can := env.history(final).(Counter); can && counted >= 0 {
-			a.count = int64(counter.CountPresent(set, counted))
-			return a
+// joined makes one stretch, in place, of neighbours on a tape whose labels the argument cannot tell apart.
+func (a *aggregate) joined(stretches []Stretch) []Stretch {
+	last := 0
+	for i := 1; i < len(stretches); i++ {
+		s, before := &stretches[i], &stretches[last]
+		if s.From == before.To && s.Tape != nil && s.Tape == before.Tape && !a.labelled {
+			before.To = s.To
+		} else if last++; last < i {
+			stretches[last] = *s
 		}
-		env.stretches = env.history(final).Stretches(env.stretches[:0], set)
-		for _, s := range env.stretches {
-			for place := s.From; place < s.To; place++ {
-				a.add(env, env.evaluateAt(s.At(place), arg))
-			}
+	}
+	return stretches[:last+1]
+}
+
+func (f *fold) addStretches(env *Env, stretches []Stretch) {
+	for i := range stretches {
+		s := &stretches[i]
+		if f.isShort(s) {
+			f.addRows(env, s)
+			continue
 		}
-		return a
-	}, arg
+		summary := f.summaryOf(s)
+		if running := summary.run(env, s); running != nil {
+			f.addAll(running)
+			continue
+		}
+		for from := s.From; from < s.To; {
+			p := summary.part(env, s, from)
+			p.addCounts(f)
+			p.table.fold(f, p.values, p.from, p.to)
+			from += p.to - p.from
+		}
+	}
 }
 
 func compileAggregate(n *Node) Expression {
@@ -150,24 +173,25 @@ func compileAggregate(n *Node) Expression {
 		}
 		return func(env *Env) event.Value { return event.Int(int64(env.history(final).Count(set) + more)) }
 	}
-	over, arg := fold(n)
+	a := newAggregate(n)
 	return func(env *Env) event.Value {
-		a := over(env)
+		f := a.over(env, false)
 		if offered {
-			a.add(env, env.evaluateAt(Taken{env.Row, own}, arg))
+			f.add(env.evaluateAt(Taken{env.Row, own}, a.argument))
 		}
-		return a.result(env)
+		return f.result(env)
 	}
 }
 
 func compileScatter(n *Node) Expression {
-	kind, distinct, arg, rows := aggregations[n.Name], n.Distinct, Compile(n.Args[0]), Compile(n.Args[1])
+	a, rows := newAggregate(n), Compile(n.Args[1])
 	return func(env *Env) event.Value {
-		a, row := env.accumulator(kind, distinct), new(Row)
-		for values := range rows(env).Items() {
+		list := rows(env)
+		f, row := env.begin(a, nil), new(Row)
+		for values := range list.Items() {
 			row.Values = slices.AppendSeq(row.Values[:0], values.Items())
-			a.add(env, env.evaluateAt(Taken{Row: row}, arg))
+			f.add(env.evaluateAt(Taken{Row: row}, a.argument))
 		}
-		return a.result(env)
+		return f.result(env)
 	}
 }

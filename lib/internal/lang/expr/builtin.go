@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/pack"
 )
 
 // call computes a function of arguments, which it must not keep.
@@ -139,7 +140,16 @@ func nullIf(env *Env, args []event.Value) event.Value {
 }
 
 func array(env *Env, args []event.Value) event.Value {
-	return env.list(len(args), event.Append(nil, args...))
+	return env.list(event.Append(pack.AppendArray(nil, len(args)), args...))
+}
+
+// list makes a value of a msgpack array.
+func (env *Env) list(encoded []byte) event.Value {
+	var array [1]event.Value
+	if _, err := event.Decode(array[:], string(encoded)); err != nil {
+		return env.fail(fmt.Errorf("a list cannot be made: %w", err))
+	}
+	return array[0]
 }
 
 // item takes an item of an array by its number, or a member of an object by its exact name.

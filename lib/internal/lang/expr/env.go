@@ -49,11 +49,10 @@ type Env struct {
 	// Err is the first failure, after which results mean nothing and no function is called.
 	Err error
 
-	label     int           // of Row, while a navigation or an aggregate has moved it
-	stack     []event.Value // the arguments of the calls in progress
-	stretches []Stretch     // the rows of the aggregate in progress
-	distinct  map[Key]struct{}
-	pattern   *regexp.Regexp // the last that was not a constant
+	label   int           // of Row, while a navigation or an aggregate has moved it
+	stack   []event.Value // the arguments of the calls in progress
+	scratch scratch
+	pattern *regexp.Regexp // the last that was not a constant
 }
 
 // Counts says how often an operation had no answer.
@@ -66,6 +65,13 @@ type Counts struct {
 // Map returns the counts under the names that the tools report.
 func (c Counts) Map() map[string]uint64 {
 	return map[string]uint64{"division_by_zero": c.DivisionByZero, "overflow": c.Overflow, "mixed_kinds": c.MixedKinds}
+}
+
+// add adds what all has beyond before.
+func (c *Counts) add(all, before Counts) {
+	c.DivisionByZero += all.DivisionByZero - before.DivisionByZero
+	c.Overflow += all.Overflow - before.Overflow
+	c.MixedKinds += all.MixedKinds - before.MixedKinds
 }
 
 func (env *Env) fail(err error) event.Value {

@@ -2,8 +2,6 @@ package expr
 
 import (
 	"encoding/binary"
-
-	"github.com/cep/cep/lib/event"
 )
 
 // Reads describes what an expression reads of the history.
@@ -11,6 +9,9 @@ type Reads struct {
 	Names uint64 // whose rows; Any for an unqualified aggregate or navigation
 	Next  int    // how many rows NEXT reaches past the last one taken or on offer, at most
 	List  []Read
+
+	// MemoBytes estimates what the aggregates keep in the Memos of a long Chain, for each of its stretches.
+	MemoBytes int64
 }
 
 // Read is one use of the history. It appends all that this use can tell of it.
@@ -19,7 +20,7 @@ type Read func(b []byte, env *Env) []byte
 // AppendState appends all that the reads can tell of env.History, now or after
 // more rows. Two runs of a partition that stand at the same row with the same
 // bytes therefore meet the same conditions from here on. It appends nothing if
-// List is empty, and walks all of the history only for an aggregate of values.
+// List is empty. The bytes mean nothing in another process.
 func (r *Reads) AppendState(b []byte, env *Env) []byte {
 	for _, read := range r.List {
 		b = read(b, env)
@@ -115,18 +116,7 @@ func (r *Reads) addAggregate(n *Node) {
 		})
 		return
 	}
-	state := *n
-	if n.Distinct {
-		state.Name = "array_agg" // what comes next depends on each value so far
-	}
-	over, _ := fold(&state)
-	r.add(set, func(b []byte, env *Env) []byte {
-		counts := env.Counts
-		a := over(env)
-		env.Counts = counts
-		if a.aggregation == summing || a.aggregation == minimum || a.aggregation == maximum {
-			a.count = min(a.count, 1)
-		}
-		return append(event.Append(b, event.Int(a.count), a.value), a.items...)
-	})
+	a := newAggregate(n)
+	r.MemoBytes += a.memoBytes()
+	r.add(set, func(b []byte, env *Env) []byte { return a.over(env, true).appendState(b) })
 }

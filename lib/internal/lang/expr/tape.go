@@ -12,18 +12,13 @@ type Tape interface {
 	Summaries() *Summaries
 }
 
-// Summaries is a cache that belongs to one Tape. The zero value is empty.
-type Summaries struct{}
-
-// Bytes estimates, in constant time, what the cache holds.
-func (s *Summaries) Bytes() int64 { return 0 }
-
 // Stretch is rows that one name took: those of a tape from From up to To, or else the row Only.
 type Stretch struct {
 	Tape     Tape
 	Only     *Row
 	From, To int
 	Label    int
+	Memo     *Memo // only from Chain.Recent
 }
 
 // Single returns the stretch of one row that is on no tape.
@@ -35,4 +30,14 @@ func (s *Stretch) At(place int) Taken {
 		return Taken{s.Only, s.Label}
 	}
 	return Taken{s.Tape.Row(place), s.Label}
+}
+
+// Chain is a History that may have any number of stretches, one after another
+// on one tape. Each has a Memo, so that an aggregate need not read them all.
+type Chain interface {
+	// Whole returns all the rows as one stretch without a label. It may be empty.
+	Whole() Stretch
+
+	// Recent is Stretches, but begins with the newest stretch whose Memo has the aggregate n, if there is one.
+	Recent(list []Stretch, set uint64, n *Node) []Stretch
 }
