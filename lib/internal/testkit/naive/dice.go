@@ -8,7 +8,26 @@ import (
 )
 
 // dice makes every random choice of a case.
-type dice struct{ *rand.Rand }
+type dice struct {
+	*rand.Rand
+
+	// long asks for a long, dense stream, with wide windows and large counts.
+	// Only those reach the code that shares rows and summarises them.
+	long bool
+}
+
+// scale multiplies a limit by about so much in a long case.
+func (d dice) scale(limit, factor int) int {
+	if d.long {
+		return limit * d.between(factor/2, factor)
+	}
+	return limit
+}
+
+// window returns the duration of a WITHIN.
+func (d dice) window(most int) time.Duration {
+	return time.Duration(d.scale(d.between(1, most), 5)) * time.Second
+}
 
 func (d dice) chance(percent int) bool { return d.IntN(100) < percent }
 
@@ -31,13 +50,21 @@ func (d dice) events() []event.Event {
 	events := make([]event.Event, d.between(1, 40))
 	keys := []string{"x", "y", "z"}[:d.between(1, 3)]
 	classes := pick(d, "abc", "abc", "aab", "aaaabc", "abbbbc")
-	now := d.seconds(0, 3)
+	gaps, spread, steady := []time.Duration{0, 0, 1, 1, 1, 1, 2, 4}, 6, 0
+	if d.long {
+		events, keys = make([]event.Event, d.between(50, 110)), keys[:min(len(keys), 2)]
+		gaps, spread, steady = gaps[:5], pick(d, 6, 6, 40), pick(d, 0, 70, 90)
+	}
+	now, class := d.seconds(0, 3), null
 	for i := range events {
-		now += pick[time.Duration](d, 0, 0, 1, 1, 1, 1, 2, 4) * time.Second
+		now += pick(d, gaps...) * time.Second
+		if i == 0 || !d.long || !d.chance(steady) {
+			class = event.Text(string(pick(d, []byte(classes)...)))
+		}
 		values := []event.Value{
 			whole(i + 1),
-			event.Text(string(pick(d, []byte(classes)...))),
-			whole(d.IntN(6)),
+			class,
+			whole(d.IntN(spread)),
 			event.Float(float64(d.IntN(30))/10 + 0.05),
 			event.Text(pick(d, keys...)),
 		}

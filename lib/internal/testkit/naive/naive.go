@@ -61,9 +61,12 @@ func (c Case) String() string {
 	return text
 }
 
+// longEvery says which seeds give a long case: those one short of a multiple of it.
+const longEvery = 8
+
 // Generate returns the case of a seed. Its rules run without an error.
 func Generate(seed uint64, forms Forms) Case {
-	d := dice{rand.New(rand.NewPCG(seed, uint64(forms)))}
+	d := dice{rand.New(rand.NewPCG(seed, uint64(forms))), seed%longEvery == longEvery-1}
 	for {
 		if c, usable := d.attempt(forms); usable {
 			return c

@@ -12,15 +12,16 @@ func (d dice) recognize() *recognize {
 		rows:    pick(d, oneRow, oneRow, oneRow, allRows, omitEmpty, withUnmatched),
 		skip:    pick(d, pastLastRow, pastLastRow, pastLastRow, toNextRow, toNextRow, toFirst, toLast),
 	}
-	r.pattern = concatenation(append(d.patterns(r, 2, 0, 2), d.repeated(d.variable(r)))...)
-	if d.chance(50) {
+	if d.long {
+		r.pattern = d.longPattern(r)
+	} else if r.pattern = concatenation(append(d.patterns(r, 2, 0, 2), d.repeated(d.variable(r)))...); d.chance(50) {
 		r.pattern = concatenation(r.pattern, d.pattern(r, 2))
 	}
 	if d.chance(50) {
 		r.orderBy = []string{"id"}
 	}
 	if d.chance(55) {
-		r.within = d.seconds(1, 12)
+		r.within = d.window(12)
 	}
 	var sets []set
 	for _, name := range r.names {
@@ -43,8 +44,11 @@ func (d dice) recognize() *recognize {
 
 func (d dice) defineVariables(r *recognize, sets []set) {
 	history := pick(d, 0, 0, 25, 50) // without any, the most windows share a run
+	if d.long {
+		history = pick(d, 0, 50, 70)
+	}
 	for _, name := range r.names {
-		if d.chance(15) {
+		if d.chance(d.scale(15, 3)) {
 			continue
 		}
 		condition := d.condition(&r.clauses, sets, history)
@@ -93,6 +97,29 @@ func (d dice) repeated(part pattern) pattern {
 	}
 	least, most := d.quantifier()
 	return repetition(part, least, most, d.chance(25))
+}
+
+// longPattern has loops that can go on for many rows, such as (p q)+, (p | q)* and (p+ q)+. It
+// nests no large counts, which would pass the limit on a pattern's size.
+func (d dice) longPattern(r *recognize) pattern {
+	var parts []pattern
+	for range d.between(1, 2) {
+		p := d.variable(r)
+		switch d.IntN(6) {
+		case 0, 1:
+			p = concatenation(p, d.variable(r))
+		case 2:
+			p = alternation(p, d.variable(r))
+		case 3:
+			p = concatenation(repetition(p, 1, unbounded, false), d.variable(r))
+		}
+		least, most := d.quantifier()
+		parts = append(parts, repetition(p, least, pick(d, most, unbounded), d.chance(10)))
+	}
+	if d.chance(60) {
+		parts = append(parts, d.variable(r))
+	}
+	return concatenation(parts...)
 }
 
 func (d dice) patterns(r *recognize, depth, least, most int) (parts []pattern) {

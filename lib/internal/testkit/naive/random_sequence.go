@@ -11,9 +11,9 @@ func (d dice) sequence() *sequence {
 		named = d.mixedSteps(q)
 	}
 	if d.chance(25) {
-		q.events = d.between(1, 10)
+		q.events = d.scale(d.between(1, 10), 6)
 	} else {
-		q.within = d.seconds(1, 14)
+		q.within = d.window(14)
 	}
 	if d.chance(25) {
 		if q.until = d.rowCondition(&q.clauses); q.steps[0].keyword != "ALL" && d.chance(70) {
@@ -56,13 +56,16 @@ func (d dice) mixedSteps(q *sequence) (named []set) {
 	previous := step{}
 	for i := range d.between(1, 5) {
 		keyword, names, least, most := pick(d, "", "", "", "ADJACENT", "EACH", "EACH", "NOT", "NOT", "ALL"), 1, 1, 1
+		if d.long && keyword != "NOT" && d.chance(60) { // the other kinds keep windows short, or runs too many
+			keyword = ""
+		}
 		if i == 0 && keyword != "ALL" || keyword == "NOT" && previous.least == 0 {
 			keyword = ""
 		}
 		if keyword == "ALL" {
 			names = pick(d, 2, 2, 3)
 			least, most = names, names
-		} else if (keyword == "" || keyword == "ADJACENT") && d.chance(45) {
+		} else if (keyword == "" || keyword == "ADJACENT") && d.chance(d.scale(45, 2)) {
 			if least, most = d.quantifier(); i == 0 || previous.keyword == "NOT" {
 				least = max(least, 1)
 			}

@@ -17,6 +17,10 @@ func (d dice) comparison() string { return pick(d, "<", "<=", ">", ">=", "!=", "
 
 func (d dice) quantifier() (least, most int) {
 	least = pick(d, 0, 0, 1, 1, 1, 2)
+	if d.long && d.chance(40) {
+		least = d.between(1, 14)
+		return least, pick(d, unbounded, least, least+d.between(1, 12))
+	}
 	return least, pick(d, unbounded, unbounded, least+1, max(least, 2), least+2)
 }
 
@@ -72,9 +76,11 @@ func (d dice) summary(c *clauses, of set) term {
 	field, op := c.numeric(d), pick(d, "<", "<=", ">=", "!=")
 	switch d.IntN(5) {
 	case 0:
-		return binary(of.count(), op, constant(whole(d.between(1, 3))))
+		return binary(of.count(), op, constant(whole(d.scale(d.between(1, 3), 8))))
 	case 1:
-		return binary(of.aggregate(pick(d, "SUM", "COUNT", "DISTINCT"), field), op, constant(whole(d.between(2, 6))))
+		function := pick(d, "SUM", "COUNT", "DISTINCT")
+		factor := map[string]int{"SUM": 16, "COUNT": 4, "DISTINCT": 2}[function]
+		return binary(of.aggregate(function, field), op, constant(whole(d.scale(d.between(2, 6), factor))))
 	case 2:
 		return binary(bare(field), op, of.aggregate(pick(d, "MIN", "MAX", "AVG"), field))
 	}
@@ -89,6 +95,9 @@ func (d dice) condition(c *clauses, sets []set, percent int) term {
 		more := d.summary(c, set{})
 		if len(sets) > 0 && d.chance(85) {
 			more = pick(d, d.join, d.join, d.summary)(c, pick(d, sets...))
+			if d.long && d.chance(50) {
+				more = d.summary(c, pick(d, sets...))
+			}
 		}
 		switch d.IntN(10) {
 		case 0:
@@ -105,12 +114,12 @@ func (d dice) condition(c *clauses, sets []set, percent int) term {
 }
 
 func (d dice) measure(c *clauses, of set) term {
-	switch d.IntN(6) {
-	case 0:
+	switch n := d.IntN(6); {
+	case n == 0:
 		return of.count()
-	case 1:
+	case n == 1 || n > 3 && d.long:
 		return of.aggregate(pick(d, "SUM", "AVG", "MIN", "MAX", "COUNT", "DISTINCT"), pick(d, "f", c.numeric(d)))
-	case 2:
+	case n == 2:
 		return of.aggregate("ARRAY_AGG", "id")
 	}
 	return d.place(of).field(pick(d, "id", "id", "c", c.numeric(d)))

@@ -3,6 +3,7 @@ package naive
 import (
 	"cmp"
 	"fmt"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -215,10 +216,11 @@ func fold(function string, values []event.Value) event.Value {
 	case function == "MAX":
 		return slices.MaxFunc(values, order)
 	}
-	sum := 0.0
+	exact := new(big.Rat)
 	for _, v := range values {
-		sum += number(v)
+		exact.Add(exact, new(big.Rat).SetFloat64(number(v)))
 	}
+	sum, _ := exact.Float64()
 	if function == "AVG" {
 		return event.Float(sum / float64(len(values)))
 	}
