@@ -13,12 +13,21 @@ import (
 // so fast that the collector's usual pace would run it after every few frames.
 const headroom = 12 << 20
 
-// paceCollector gives that room, until the heap is as large itself. It runs again after each collection.
+// slack is the garbage that a large heap may gather. Such a heap is nearly all open windows, which
+// the usual pace would give as much room again.
+const slack = 48 << 20
+
+// paceCollector gives a heap its room for garbage. It runs again after each collection.
 func paceCollector(struct{}) {
-	const mostPercent = 300 // the collector waits for 4 MiB times this, which is the headroom
+	const (
+		mostPercent  = 300 // the collector waits for 4 MiB times this, which is the headroom
+		leastPercent = 25  // below this, a heap that grows would be marked too often
+	)
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(int(min(max(100*headroom/max(live[0].Value.Uint64(), 1), 100), mostPercent)))
+	heap := max(live[0].Value.Uint64(), 1)
+	room := min(max(heap, headroom), slack)
+	debug.SetGCPercent(int(min(max(100*room/heap, leastPercent), mostPercent)))
 	runtime.AddCleanup(new(*byte), paceCollector, struct{}{})
 }
 

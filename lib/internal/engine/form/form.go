@@ -8,12 +8,17 @@ import (
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/recognize"
 	"github.com/cep/cep/lib/internal/engine/sequence"
+	"github.com/cep/cep/lib/internal/engine/state"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
 )
 
 // NewMatcher returns a matcher for the plan, with no window.
 func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) match.Matcher {
+	return state.NewShelf(plan, env, newBareMatcher(plan, env, emit), state.Room)
+}
+
+func newBareMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) match.Matcher {
 	if _, is := plan.Form.(*rule.Sequence); is {
 		return sequence.NewMatcher(plan, env, emit)
 	}

@@ -43,15 +43,12 @@ type Matcher interface {
 	Advance(now int64)
 
 	// CatchUp emits all that is decided so far. Until then a matcher may put
-	// off results, which can prove needless. End and Drop put off none of theirs.
+	// off results, which can prove needless. End and Remove put off none of theirs.
 	CatchUp()
 
 	// End closes every window, because the input has ended. It returns how
 	// many runs are left undecided, which is none if the input is complete.
 	End(complete bool) (undecided uint64)
-
-	// Drop forgets a window, if it is still open, and emits nothing for it.
-	Drop(partition uint32, opener uint64)
 
 	// Openers ranges over a partition's windows that can still emit, oldest first.
 	Openers(partition uint32) iter.Seq[uint64]
@@ -62,12 +59,6 @@ type Matcher interface {
 	// Memory estimates, in constant time, the bytes that runs and rows hold.
 	Memory() int64
 
-	// Heaviest returns the key of the partition that holds most. It may be slow.
-	Heaviest() []event.Value
-}
-
-// Portable is the part of a Matcher that lets windows leave it, and go on in another.
-type Portable interface {
 	// Partitions ranges over the partitions that have a window, in any order. The loop may Remove windows.
 	Partitions() iter.Seq[uint32]
 
@@ -91,6 +82,17 @@ type Portable interface {
 
 	// Remove forgets the chosen windows of a partition. It emits only what they had decided before.
 	Remove(partition uint32, chosen Choice)
+}
+
+// Heaviest returns the key of the partition that holds most, or nil. It visits every partition.
+func Heaviest(m Matcher) (key []event.Value) {
+	most := int64(-1)
+	for partition := range m.Partitions() {
+		if s, _ := m.Summary(partition); s.Bytes > most {
+			most, key = s.Bytes, m.Key(partition)
+		}
+	}
+	return key
 }
 
 // Summary describes a partition's windows.

@@ -234,7 +234,7 @@ func (o *Operator) drop(d protocol.Drop) error {
 	for _, m := range r.matchers {
 		m.Advance(d.At.Time)
 		for _, w := range d.Windows {
-			m.Drop(w.Partition, w.Opener)
+			m.Remove(w.Partition, func(seq uint64) bool { return seq == w.Opener })
 		}
 	}
 	if r.openEnded {

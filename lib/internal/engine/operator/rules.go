@@ -88,9 +88,8 @@ const noOpener = math.MaxInt64
 func (r *ruleState) oldestOpener(partition uint32) uint64 {
 	oldest := uint64(noOpener)
 	for _, m := range r.matchers {
-		for opener := range m.Openers(partition) {
-			oldest = min(oldest, opener)
-			break
+		if s, open := m.Summary(partition); open {
+			oldest = min(oldest, s.Oldest.Seq)
 		}
 	}
 	return oldest
@@ -123,7 +122,7 @@ func (o *Operator) checkMemory() error {
 	}
 	place := "rule " + r.plan.Name
 	if r.plan.Keyed {
-		place += fmt.Sprintf(", key %.200s", render.AppendJSON(nil, event.Array(m.Heaviest()...), o.config.Zone))
+		place += fmt.Sprintf(", key %.200s", render.AppendJSON(nil, event.Array(match.Heaviest(m)...), o.config.Zone))
 	}
 	return fmt.Errorf("%s: its runs have outgrown --memory (%d bytes); raise it, add instances, or narrow the rule's windows and conditions", place, o.config.Memory)
 }

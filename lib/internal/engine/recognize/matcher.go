@@ -181,15 +181,6 @@ func (m *matcher) End(bool) (undecided uint64) {
 	return 0
 }
 
-// Drop implements match.Matcher.
-func (m *matcher) Drop(id uint32, opener uint64) {
-	if p := m.partition(id); p != nil {
-		if i := p.find(opener); i < p.end && p.at(i).Seq == opener {
-			m.remove(id, p, i, i+1, nil)
-		}
-	}
-}
-
 // Openers implements match.Matcher. The oldest comes in constant time.
 func (m *matcher) Openers(id uint32) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
@@ -197,7 +188,7 @@ func (m *matcher) Openers(id uint32) iter.Seq[uint64] {
 		if p == nil {
 			return
 		}
-		// Starting from first each time allows a Drop on the way.
+		// Starting from first each time allows a Remove on the way.
 		for i := p.first; i < p.end; i = max(i+1, p.first) {
 			if c := p.at(i); c.open && !yield(c.Seq) {
 				return
@@ -215,18 +206,4 @@ func (m *matcher) Memory() int64 {
 		return 0 // what is left are caches of a fixed size
 	}
 	return m.bytes + m.automaton.bytes
-}
-
-// Heaviest implements match.Matcher.
-func (m *matcher) Heaviest() []event.Value {
-	var heaviest *partition
-	for _, s := range m.slots {
-		if s.partition != nil && (heaviest == nil || s.bytes > heaviest.bytes) {
-			heaviest = s.partition
-		}
-	}
-	if heaviest == nil {
-		return nil
-	}
-	return m.plan.AppendKey(nil, &heaviest.at(heaviest.first).Row)
 }

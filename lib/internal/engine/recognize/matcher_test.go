@@ -121,13 +121,13 @@ func TestMemoryFollowsTheHeaviestKey(t *testing.T) {
 	}
 	m := feed(t, "MATCH_RECOGNIZE (PARTITION BY k MEASURES v AS v PATTERN (a+))", events, new(expr.Env), func(*matcher) {})
 	full := m.Memory()
-	if full < 200*10_000 || m.Heaviest()[0].Text() != "y" {
-		t.Errorf("%d bytes, and the heaviest key is %s", full, m.Heaviest()[0].Text())
+	if full < 200*10_000 || match.Heaviest(m)[0].Text() != "y" {
+		t.Errorf("%d bytes, and the heaviest key is %s", full, match.Heaviest(m)[0].Text())
 	}
 	for opener := range m.Openers(1) {
-		m.Drop(1, opener)
+		m.Remove(1, func(seq uint64) bool { return seq == opener })
 	}
-	if m.Memory() > full/10 || m.Heaviest()[0].Text() != "x" {
+	if m.Memory() > full/10 || match.Heaviest(m)[0].Text() != "x" {
 		t.Errorf("%d bytes of %d are left after dropping that key's windows", m.Memory(), full)
 	}
 }

@@ -95,7 +95,7 @@ func deal(t testing.TB, rules *rule.Set, events []event.Event, n int, decoys boo
 				}
 				for opener := range m.Openers(use.Partition) {
 					if !owned[claim{i, use.Rule, opener}] && random.IntN(3) == 0 {
-						m.Drop(use.Partition, opener)
+						m.Remove(use.Partition, func(seq uint64) bool { return seq == opener })
 					}
 				}
 			}

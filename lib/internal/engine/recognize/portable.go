@@ -12,9 +12,7 @@ import (
 	"github.com/cep/cep/lib/internal/pack"
 )
 
-var _ match.Portable = (*matcher)(nil)
-
-// Partitions implements match.Portable.
+// Partitions implements match.Matcher.
 func (m *matcher) Partitions() iter.Seq[uint32] {
 	return func(yield func(uint32) bool) {
 		for id := 0; id < len(m.slots); id++ {
@@ -25,7 +23,7 @@ func (m *matcher) Partitions() iter.Seq[uint32] {
 	}
 }
 
-// Summary implements match.Portable.
+// Summary implements match.Matcher.
 func (m *matcher) Summary(id uint32) (s match.Summary, open bool) {
 	p := m.partition(id)
 	if p == nil {
@@ -34,13 +32,13 @@ func (m *matcher) Summary(id uint32) (s match.Summary, open bool) {
 	return match.Summary{Oldest: p.at(p.first).Point(), Bytes: partitionBytes + p.bytes}, true
 }
 
-// Key implements match.Portable.
+// Key implements match.Matcher.
 func (m *matcher) Key(id uint32) []event.Value {
 	p := m.partition(id)
 	return m.plan.AppendKey(nil, p.Row(p.first))
 }
 
-// Remove implements match.Portable.
+// Remove implements match.Matcher.
 func (m *matcher) Remove(id uint32, chosen match.Choice) {
 	if p := m.partition(id); p != nil {
 		m.remove(id, p, p.first, p.end, chosen)
@@ -79,7 +77,7 @@ func (m *matcher) lookAhead(p *partition) {
 	}
 }
 
-// Load implements match.Portable.
+// Load implements match.Matcher.
 func (m *matcher) Load(id uint32, saved *pack.Cursor) {
 	m.automaton.tidy()
 	p := m.partition(id)

@@ -81,7 +81,7 @@ func emptied[T any](list []T) []T {
 	return list[:0]
 }
 
-// Save implements match.Portable. It appends nothing if no window is chosen.
+// Save implements match.Matcher. It appends nothing if no window is chosen.
 func (m *matcher) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, windows int) {
 	m.catchUp(id)
 	p, s := m.partition(id), &m.saver

@@ -6,7 +6,6 @@
 package sequence
 
 import (
-	"cmp"
 	"iter"
 	"maps"
 	"math"
@@ -169,19 +168,6 @@ func (m *Matcher) Idle() bool { return len(m.byAge) == 0 }
 
 // Memory implements match.Matcher.
 func (m *Matcher) Memory() int64 { return m.bytes }
-
-// Heaviest implements match.Matcher.
-func (m *Matcher) Heaviest() []event.Value {
-	if m.Idle() {
-		return nil
-	}
-	return m.Key(slices.MaxFunc(m.byAge, func(a, b *partition) int { return cmp.Compare(a.bytes, b.bytes) }).id)
-}
-
-// Drop implements match.Matcher.
-func (m *Matcher) Drop(id uint32, opener uint64) {
-	m.Remove(id, func(seq uint64) bool { return seq == opener })
-}
 
 // Openers implements match.Matcher.
 func (m *Matcher) Openers(id uint32) iter.Seq[uint64] {

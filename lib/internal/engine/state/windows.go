@@ -18,7 +18,7 @@ import (
 type Parts = iter.Seq2[uint32, match.Choice]
 
 // All picks every window of a matcher.
-func All(m match.Portable) Parts {
+func All(m match.Matcher) Parts {
 	return func(yield func(uint32, match.Choice) bool) {
 		for partition := range m.Partitions() {
 			if !yield(partition, nil) {
@@ -29,7 +29,7 @@ func All(m match.Portable) Parts {
 }
 
 // SaveWindows returns the state of some of a matcher's windows, which stay where they are.
-func SaveWindows(plan *rule.Plan, m match.Portable, parts Parts) []byte {
+func SaveWindows(plan *rule.Plan, m match.Matcher, parts Parts) []byte {
 	var body []byte
 	for partition, chosen := range parts {
 		if _, open := m.Summary(partition); !open {
@@ -42,16 +42,10 @@ func SaveWindows(plan *rule.Plan, m match.Portable, parts Parts) []byte {
 	return Seal(Matcher, plan, body)
 }
 
-// Taker is a matcher that can take windows.
-type Taker interface {
-	match.Portable
-	Memory() int64
-}
-
 // LoadWindows puts saved windows beside a matcher's own, unless its memory would
 // pass limit. partitionOf gives the ID that a key has here, and whether it has one.
 // After an error the matcher is of no further use.
-func LoadWindows(plan *rule.Plan, m Taker, saved string, limit int64, partitionOf func(key []event.Value) (uint32, bool)) error {
+func LoadWindows(plan *rule.Plan, m match.Matcher, saved string, limit int64, partitionOf func(key []event.Value) (uint32, bool)) error {
 	key := make([]event.Value, len(plan.Intake.Keys))
 	return Open(Matcher, plan, saved, func(body *pack.Cursor) {
 		for body.Rest != "" {
