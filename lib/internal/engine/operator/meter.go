@@ -51,14 +51,14 @@ func (o *Operator) pause() {
 // work reads a clock that stands still while output is blocked.
 func (o *Operator) work() time.Duration { return o.config.Stopwatch() - o.blocked }
 
-// offerTimed is offer for a row whose cost is sampled, as every emulated one is. It chooses the next.
-func (o *Operator) offerTimed(matchers []match.Matcher, u *match.Use) (memory int64) {
+// offerTimed offers a row whose cost is sampled, as every emulated one is. It chooses the next.
+func (o *Operator) offerTimed(m match.Matcher, u *match.Use) (memory int64) {
 	var emulated time.Duration
 	if o.config.Emulate != nil {
-		emulated = o.emulate(matchers, u)
+		emulated = o.emulate(m, u)
 	}
 	began, called := o.work(), len(o.called)
-	memory = offer(matchers, u)
+	memory = m.Offer(u.Partition, &u.Row, u.Opens)
 	now := o.work()
 	o.overdue = o.overdue || o.progress.Busy+now-o.began-o.reportedBusy >= reportEvery
 	if len(o.called) > called {

@@ -4,7 +4,6 @@
 package operator
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"math"
@@ -43,18 +42,13 @@ type Operator struct {
 
 	at     event.Point // the lane has given every row up to here
 	replay *replay
+	state  []byte // for the next replay, as far as it has come
 
 	progress protocol.Progress
 	feedback func(*protocol.Progress) // if set, it sees each before it is sent, and may change it
 	reported uint64                   // items, at the last progress
 	output
 	meter
-}
-
-// replay is a matcher that is still catching up with the lane.
-type replay struct {
-	protocol.Replay
-	matchers [1]match.Matcher
 }
 
 // New returns an operator at the start of a lane.
@@ -70,7 +64,7 @@ func New(c Config) *Operator {
 	}
 	for i, plan := range c.Rules.Plans {
 		r := &ruleState{index: i, plan: plan, openEnded: c.TwoWay && plan.OpenEnded}
-		r.matchers = append(r.matchers, o.newMatcher(r, match.AtStart))
+		r.matcher = o.newMatcher(r, match.AtStart)
 		o.rules = append(o.rules, r)
 	}
 	return o
@@ -86,6 +80,9 @@ func (o *Operator) Handle(f frame.Frame) error {
 	if f.Name == protocol.RestartFrame || f.Name == protocol.StoppingFrame {
 		o.frames = f.AppendTo(o.frames)
 		return nil
+	}
+	if f.Name == protocol.GiveFrame && o.replay == nil {
+		return handle(f, o.give)
 	}
 	if err := o.handleNote(f); err != nil {
 		return err
@@ -124,7 +121,7 @@ func (o *Operator) handleRow(u *match.Use) error {
 	r := o.rules[u.Rule]
 	switch at := u.Row.Point(); {
 	case int64(u.Partition)*partitionBytes > o.config.Memory:
-		return fmt.Errorf("rule %s: %d keys at once outgrow --memory (%d bytes); raise it", r.plan.Name, u.Partition, o.config.Memory)
+		return o.tooManyKeys(r, u.Partition)
 	case o.replay != nil && o.replay.Rule == u.Rule:
 		return o.replayRow(r, u)
 	case o.replay != nil || at.Before(o.at):
@@ -134,9 +131,9 @@ func (o *Operator) handleRow(u *match.Use) error {
 	}
 	var memory int64
 	if o.skip--; o.skip < 0 {
-		memory = o.offerTimed(r.matchers, u)
+		memory = o.offerTimed(r.matcher, u)
 	} else {
-		memory = offer(r.matchers, u)
+		memory = r.matcher.Offer(u.Partition, &u.Row, u.Opens)
 	}
 	o.memory, r.memory = o.memory-r.memory+memory, memory
 	if r.openEnded || o.env.Err != nil || o.memory > o.config.Memory {
@@ -145,31 +142,13 @@ func (o *Operator) handleRow(u *match.Use) error {
 	return nil
 }
 
-// offer gives a row to matchers, of which the first gets the window that it opens, and returns their memory.
-func offer(matchers []match.Matcher, u *match.Use) (memory int64) {
-	for i, m := range matchers {
-		memory += m.Offer(u.Partition, &u.Row, u.Opens && i == 0)
-	}
-	return memory
-}
-
-func (o *Operator) replayRow(r *ruleState, u *match.Use) error {
-	counts := o.env.Counts
-	if o.skip--; o.skip < 0 {
-		o.offerTimed(o.replay.matchers[:], u)
-	} else {
-		offer(o.replay.matchers[:], u)
-	}
-	if !o.replay.After.Before(u.Row.Point()) {
-		o.env.Counts = counts // the instance before has counted these
-	}
-	o.account(r)
-	return o.afterRow(r, u)
+func (o *Operator) tooManyKeys(r *ruleState, partition uint32) error {
+	return fmt.Errorf("rule %s: %d keys at once outgrow --memory (%d bytes); raise it", r.plan.Name, partition, o.config.Memory)
 }
 
 func (o *Operator) afterRow(r *ruleState, u *match.Use) error {
 	if r.openEnded {
-		r.noteRow(u)
+		r.touch(u.Partition)
 	}
 	if o.env.Err != nil || o.memory <= o.config.Memory {
 		return o.env.Err
@@ -177,16 +156,10 @@ func (o *Operator) afterRow(r *ruleState, u *match.Use) error {
 	return o.checkMemory()
 }
 
-func (o *Operator) emulate(matchers []match.Matcher, u *match.Use) time.Duration {
+func (o *Operator) emulate(m match.Matcher, u *match.Use) time.Duration {
 	return o.config.Emulate(u.Row.Seq, u.Row.Satisfies&1 != 0, func(yield func(uint64) bool) {
-		for _, m := range matchers {
-			m.Advance(u.Row.Time)
-			for opener := range m.Openers(u.Partition) {
-				if !yield(opener) {
-					return
-				}
-			}
-		}
+		m.Advance(u.Row.Time)
+		m.Openers(u.Partition)(yield)
 	})
 }
 
@@ -199,6 +172,8 @@ func (o *Operator) handleNote(f frame.Frame) error {
 		return handle(f, func(m protocol.Mark) error { o.reach(m.At); return nil })
 	case protocol.DropFrame:
 		return handle(f, o.drop)
+	case protocol.StateFrame:
+		return handle(f, o.takeState)
 	case protocol.ReplayFrame:
 		return handle(f, o.beginReplay)
 	case protocol.RejoinFrame:
@@ -223,53 +198,10 @@ func (o *Operator) reach(at event.Point) {
 	}
 }
 
-var errRule = errors.New("a frame is for a rule that the lane does not have")
-
-func (o *Operator) drop(d protocol.Drop) error {
-	if uint(d.Rule) >= uint(len(o.rules)) {
-		return errRule
-	}
-	o.reach(d.At)
-	r := o.rules[d.Rule]
-	for _, m := range r.matchers {
-		m.Advance(d.At.Time)
-		for _, w := range d.Windows {
-			m.Remove(w.Partition, func(seq uint64) bool { return seq == w.Opener })
-		}
-	}
-	if r.openEnded {
-		for _, w := range d.Windows {
-			r.touch(w.Partition)
-		}
-	}
-	return nil
-}
-
-func (o *Operator) beginReplay(r protocol.Replay) error {
-	if uint(r.Rule) >= uint(len(o.rules)) {
-		return errRule
-	}
-	o.replay = &replay{Replay: r, matchers: [1]match.Matcher{o.newMatcher(o.rules[r.Rule], r.After)}}
-	return nil
-}
-
-func (o *Operator) rejoin(j protocol.Rejoin) error {
-	r, m := o.rules[o.replay.Rule], o.replay.matchers[0]
-	o.replay = nil
-	o.reach(j.At)
-	m.Advance(j.At.Time)
-	if m.CatchUp(); j.Keep {
-		r.matchers = append(r.matchers, m)
-	}
-	return nil
-}
-
 func (o *Operator) finish(f protocol.Finish) error {
 	o.advance()
 	for _, r := range o.rules {
-		for _, m := range r.matchers {
-			o.progress.Counts.Add(map[string]uint64{protocol.Undecided: m.End(f.Complete)})
-		}
+		o.progress.Counts.Add(map[string]uint64{protocol.Undecided: r.matcher.End(f.Complete)})
 	}
 	o.at = match.AtEnd
 	return nil

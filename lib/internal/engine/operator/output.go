@@ -89,7 +89,7 @@ func (o *Operator) Flush() error {
 	p.Counts.Add(o.env.Counts.Map())
 	if o.replay == nil { // the splitter heeds no word on a window before its replay is done
 		for _, r := range o.rules {
-			p.Ended = r.appendEnded(p.Ended)
+			p.Ended = r.appendEnded(p.Ended, o.at.Time)
 		}
 	}
 	if o.feedback != nil {

@@ -15,23 +15,27 @@ import (
 	"github.com/cep/cep/lib/internal/stream/render"
 )
 
-// ruleState is one rule's matchers. The first gets the windows that open here.
-// Each other came by a replay, and lasts as long as its windows.
+// ruleState is one rule's matcher, which has all of the rule's windows on this instance.
 type ruleState struct {
-	index    int
-	plan     *rule.Plan
-	matchers []match.Matcher
-	memory   int64
+	index   int
+	plan    *rule.Plan
+	matcher match.Matcher
+	memory  int64
 
 	openEnded bool                // the splitter waits to hear that windows have ended
 	touched   map[uint32]struct{} // partitions where some may have, since it last heard
-	deadlines queue.Queue[deadline]
+
+	// A window can also end at its deadline, so a partition is touched again at that of its oldest.
+	deadlines queue.Heap[deadline]
+	watched   map[uint32]int64 // the earliest entry there, by partition
 }
 
 type deadline struct {
 	time      int64
 	partition uint32
 }
+
+func (d deadline) Before(other deadline) bool { return d.time < other.time }
 
 // newMatcher returns a matcher that reports only what is decided after a point.
 func (o *Operator) newMatcher(r *ruleState, after event.Point) match.Matcher {
@@ -44,55 +48,57 @@ func (o *Operator) newMatcher(r *ruleState, after event.Point) match.Matcher {
 }
 
 func (r *ruleState) advance(now int64) {
-	for _, m := range r.matchers {
-		m.Advance(now)
-		m.CatchUp()
-	}
-	guests := slices.DeleteFunc(r.matchers[1:], match.Matcher.Idle)
-	r.matchers = r.matchers[:1+len(guests)]
-	for d := r.deadlines.Front(); d != nil && d.time <= now; d = r.deadlines.Front() {
-		r.touch(d.partition)
-		r.deadlines.Drop(1)
+	r.matcher.Advance(now)
+	r.matcher.CatchUp()
+	for len(r.deadlines) > 0 && r.deadlines[0].time <= now {
+		d := r.deadlines.Pop()
+		if r.touch(d.partition); r.watched[d.partition] == d.time {
+			delete(r.watched, d.partition)
+		}
 	}
 }
 
 func (r *ruleState) touch(partition uint32) {
+	if !r.openEnded {
+		return
+	}
 	if r.touched == nil {
-		r.touched = map[uint32]struct{}{}
+		r.touched, r.watched = map[uint32]struct{}{}, map[uint32]int64{}
 	}
 	r.touched[partition] = struct{}{}
 }
 
-// noteRow touches a row's partition, and does so again at the deadline of a window that it opens.
-func (r *ruleState) noteRow(u *match.Use) {
-	r.touch(u.Partition)
-	if u.Opens && r.plan.Within > 0 {
-		r.deadlines.Push(deadline{match.Later(u.Row.Time, r.plan.Within), u.Partition})
-	}
-}
-
-// appendEnded appends what the splitter has not yet heard.
-func (r *ruleState) appendEnded(ended []protocol.Ended) []protocol.Ended {
+// appendEnded appends what the splitter has not yet heard, at stream time now.
+func (r *ruleState) appendEnded(ended []protocol.Ended, now int64) []protocol.Ended {
 	for _, partition := range slices.Sorted(maps.Keys(r.touched)) {
 		if len(ended) == maxEnded {
 			break
 		}
-		ended = append(ended, protocol.Ended{Rule: r.index, Partition: partition, Oldest: r.oldestOpener(partition)})
 		delete(r.touched, partition)
+		e := protocol.Ended{Rule: r.index, Partition: partition, Oldest: noOpener}
+		if s, open := r.matcher.Summary(partition); open {
+			e.Oldest = s.Oldest.Seq
+			r.watch(partition, match.Later(s.Oldest.Time, r.plan.Within), now)
+		}
+		ended = append(ended, e)
 	}
 	return ended
+}
+
+func (r *ruleState) watch(partition uint32, at, now int64) {
+	if next, watched := r.watched[partition]; at > now && (!watched || at < next) {
+		r.watched[partition] = at
+		r.deadlines.Push(deadline{at, partition})
+	}
 }
 
 const noOpener = math.MaxInt64
 
 func (r *ruleState) oldestOpener(partition uint32) uint64 {
-	oldest := uint64(noOpener)
-	for _, m := range r.matchers {
-		if s, open := m.Summary(partition); open {
-			oldest = min(oldest, s.Oldest.Seq)
-		}
+	if s, open := r.matcher.Summary(partition); open {
+		return s.Oldest.Seq
 	}
-	return oldest
+	return noOpener
 }
 
 // maxEnded keeps a progress frame small. The rest wait for the next.
@@ -100,12 +106,9 @@ const maxEnded = 100_000
 
 func (o *Operator) account(r *ruleState) {
 	o.memory -= r.memory
-	r.memory = 0
-	for _, m := range r.matchers {
-		r.memory += m.Memory()
-	}
+	r.memory = r.matcher.Memory()
 	if o.replay != nil && o.replay.Rule == r.index {
-		r.memory += o.replay.matchers[0].Memory()
+		r.memory += o.replay.matcher.Memory()
 	}
 	o.memory += r.memory
 }
@@ -116,9 +119,9 @@ func (o *Operator) checkMemory() error {
 		return nil
 	}
 	r := slices.MaxFunc(o.rules, func(a, b *ruleState) int { return int(a.memory - b.memory) })
-	m := slices.MaxFunc(r.matchers, func(a, b match.Matcher) int { return int(a.Memory() - b.Memory()) })
-	if o.replay != nil && o.replay.Rule == r.index && o.replay.matchers[0].Memory() > m.Memory() {
-		m = o.replay.matchers[0]
+	m := r.matcher
+	if o.replay != nil && o.replay.Rule == r.index && o.replay.matcher.Memory() > m.Memory() {
+		m = o.replay.matcher
 	}
 	place := "rule " + r.plan.Name
 	if r.plan.Keyed {

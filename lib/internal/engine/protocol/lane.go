@@ -39,7 +39,9 @@ type LaneHeader struct {
 const (
 	RowsFrame   = "rows"
 	MarkFrame   = "mark"
-	DropFrame   = "drop"
+	GiveFrame   = "give"
+	StateFrame  = "state" // also among the results, as the answer to a GiveFrame
+	DropFrame   = "drop"  // only version 1 wrote it
 	ReplayFrame = "replay"
 	RejoinFrame = "rejoin"
 	FinishFrame = "finish"
@@ -56,7 +58,32 @@ type Mark struct {
 	At event.Point `json:"at"`
 }
 
-// Drop takes windows away. Their results up to At are still this instance's to report.
+// Give asks an instance to part with windows. It reports their results up to At, and then answers with their State.
+type Give struct {
+	At      event.Point `json:"at"`
+	Rule    int         `json:"rule"`
+	Windows []Openers   `json:"windows"` // by partition, and then by opener
+}
+
+// Openers names the windows of a partition whose openers are from First to Last.
+type Openers struct {
+	_msgpack struct{} `msgpack:",as_array"` //lint:ignore U1000 it tells msgpack to leave the names out
+
+	Partition   uint32
+	First, Last uint64
+}
+
+// State is one part of the state of the windows of a Give. Only operators look into Bytes.
+type State struct {
+	Bytes []byte `json:"bytes"`
+	Rows  int    `json:"rows,omitempty"` // that the whole state holds; in the last part
+	More  bool   `json:"more,omitempty"` // another part follows
+}
+
+// StatePart is the most bytes that a State should have.
+const StatePart = 1 << 20
+
+// Drop is a Give that wants no answer.
 type Drop struct {
 	At      event.Point `json:"at"`
 	Rule    int         `json:"rule"`
@@ -69,15 +96,16 @@ type WindowID struct {
 	Opener    uint64 `json:"opener"`
 }
 
-// Replay hands over windows that opened earlier. The rows up to the next
-// Rejoin are theirs alone, and their results up to After are reported elsewhere.
+// Replay brings windows that opened earlier. They start from the State that
+// came just before, if one did, and else from their openers. The rows up to the
+// next Rejoin are theirs alone, and their results up to After are reported elsewhere.
 type Replay struct {
 	Rule  int         `json:"rule"`
 	After event.Point `json:"after"`
 }
 
-// Rejoin ends a replay, which has had every row up to At. With Keep its
-// windows go on with the lane's rows. Without, they have gone on elsewhere.
+// Rejoin ends a replay, which has had every row up to At. With Keep its windows
+// go on with the lane's rows. Only version 1 left Keep out, for windows that had gone on elsewhere.
 type Rejoin struct {
 	At   event.Point `json:"at"`
 	Keep bool        `json:"keep,omitempty"`

@@ -29,7 +29,7 @@ func (s *Splitter) Feedback(instance int, p *protocol.Progress, now time.Duratio
 	s.limitAhead(rows, p.Busy-l.progress.Busy)
 	l.busy += p.Busy - l.progress.Busy
 	s.measure(l, p.Rows, now)
-	s.dequeue(l, p.Rows, copies)
+	s.dequeue(l, p.Rows, p.Notes, copies)
 	l.progress = protocol.Progress{Rows: p.Rows, Notes: p.Notes, Busy: p.Busy}
 	l.through = later(l.through, p.Through)
 	s.counts.Add(p.Counts)
@@ -38,7 +38,7 @@ func (s *Splitter) Feedback(instance int, p *protocol.Progress, now time.Duratio
 		s.scheduler.Done(instance, copies, now)
 	}
 	l.queue.Drop(len(copies))
-	for h := l.holds.Front(); h != nil && h.item <= l.done(); h = l.holds.Front() {
+	for h := l.holds.Front(); h != nil && (*h).item <= l.done(); h = l.holds.Front() {
 		l.holds.Drop(1)
 	}
 	for _, ended := range p.Ended {
@@ -48,8 +48,8 @@ func (s *Splitter) Feedback(instance int, p *protocol.Progress, now time.Duratio
 	return nil
 }
 
-// dequeue takes a lane's rows up to so many out of the accounts. copies are those rows, if the scheduler follows them.
-func (s *Splitter) dequeue(l *lane, rows uint64, copies []schedule.Copy) {
+// dequeue takes a lane's rows and notes up to so many out of the accounts. copies are those rows, if the scheduler follows them.
+func (s *Splitter) dequeue(l *lane, rows, notes uint64, copies []schedule.Copy) {
 	instance, n := &s.board.Instances[l.index], int(rows-l.progress.Rows)
 	for i := range copies {
 		instance.Backlog -= copies[i].Estimate
@@ -57,7 +57,7 @@ func (s *Splitter) dequeue(l *lane, rows uint64, copies []schedule.Copy) {
 	instance.Queued -= n
 	s.queued -= n
 	s.ahead -= copyBytes * int64(n)
-	for f := l.sizes.Front(); f != nil && f.rows <= rows; f = l.sizes.Front() {
+	for f := l.sizes.Front(); f != nil && f.item <= rows+notes; f = l.sizes.Front() {
 		s.ahead -= f.size
 		l.sizes.Drop(1)
 	}
@@ -65,16 +65,19 @@ func (s *Splitter) dequeue(l *lane, rows uint64, copies []schedule.Copy) {
 
 // end removes the open-ended windows that an instance has finished.
 func (s *Splitter) end(l *lane, e protocol.Ended, now time.Duration) {
-	if uint(e.Rule) >= uint(len(s.partitions)) || int(e.Partition) >= len(s.partitions[e.Rule]) || !s.board.Rules[e.Rule].OpenEnded {
+	if uint(e.Rule) >= uint(len(s.partitions)) || int(e.Partition) >= s.partitions[e.Rule].len || !s.board.Rules[e.Rule].OpenEnded {
 		return
 	}
-	p := s.partitions[e.Rule][e.Partition]
-	for w := p.Oldest; w != nil && w.Last.Seq < e.Oldest && !l.through.Before(w.Opener); {
-		next := w.Newer
-		if w.Instance == l.index && w.Item <= l.done() {
-			s.remove(w, schedule.ByOperator, now)
+	p := s.partition(e.Rule, e.Partition)
+	for next := p.Oldest; next != nil; {
+		w := s.record(next)
+		if w.last() >= e.Oldest || w.last() > l.through.Seq {
+			break
 		}
-		w = next
+		if next = w.Newer; w.Instance == l.index && !w.InTransit && l.has(w) {
+			s.remove(w, schedule.ByOperator, now)
+			s.records.finish(w)
+		}
 	}
 	if p.Oldest == nil && s.released != nil {
 		s.released(e.Rule, e.Partition, s.at.Seq)
@@ -83,9 +86,14 @@ func (s *Splitter) end(l *lane, e protocol.Ended, now time.Duration) {
 
 // forgetClosed lets go of the closed windows whose results have all come back.
 func (s *Splitter) forgetClosed() {
-	through, finished := s.Through(), 0
-	for closed := s.closed.Items(); finished < len(closed) && !through.Before(closed[finished].closed); {
-		finished++
+	through, n := s.Through(), 0
+	for _, id := range s.closed.Items() {
+		w := s.records.at(id)
+		if through.Before(w.closes) {
+			break
+		}
+		s.records.finish(w)
+		n++
 	}
-	s.closed.Drop(finished)
+	s.closed.Drop(n)
 }

@@ -23,7 +23,9 @@ type lane struct {
 	index           int
 	windows, copies uint64
 	busy            time.Duration
-	stranded        bool // it was lost with unfinished windows, which no instance has been up to take
+	shipped         uint64 // rows in the states that it was sent
+	up              bool   // its link is
+	leaving         bool   // it is to be let go, once another instance can take its windows
 	connection
 }
 
@@ -38,16 +40,17 @@ type connection struct {
 	dues        queue.Queue[dueFrom]
 	due         time.Duration // of the last of those
 	sizes       queue.Queue[sentFrame]
-	holds       queue.Queue[hold]
+	holds       queue.Queue[*stint]    // the replays that it has not done; each holds the lane's progress back
+	giving      queue.Queue[*handOver] // the requests for state that it has not answered; each does so too
 
 	told    event.Point // the instance has been sent every row up to here
 	owed    event.Point // the latest closing of one of its windows
 	through event.Point // but for holds, it has returned every result up to here
 }
 
-// sentFrame is the size of a rows frame, and the lane's rows up to its end.
+// sentFrame is the size of a frame of rows or state, and the lane's items up to its end.
 type sentFrame struct {
-	rows uint64
+	item uint64
 	size int64
 }
 
@@ -55,12 +58,6 @@ type sentFrame struct {
 type dueFrom struct {
 	due          time.Duration
 	rows, copies uint64
-}
-
-// hold keeps a lane's mark back until it has done a replay.
-type hold struct {
-	after event.Point
-	item  uint64
 }
 
 func newConnection(layout protocol.Layout) connection {
@@ -87,11 +84,15 @@ func (s *Splitter) engage(l *lane) {
 func (s *Splitter) LaneThrough(instance int) event.Point {
 	l := s.lanes[instance]
 	through := l.through
-	if s.free(l) || l.stranded {
+	if s.free(l) || !l.up {
 		through = match.AtEnd
 	}
 	for _, h := range l.holds.Items() {
 		through = earlier(through, h.after)
+	}
+	// A hand-over counts against its giver, so that a caller who reads the instance that is farthest behind gets the state.
+	if h := l.giving.Front(); h != nil {
+		through = earlier(through, (*h).after)
 	}
 	return through
 }
@@ -133,7 +134,7 @@ func (s *Splitter) sent(l *lane, u *match.Use, c *schedule.Copy) {
 
 func (s *Splitter) cut(l *lane) {
 	if size := l.writer.Size(); size > 0 && s.board.TwoWay {
-		l.sizes.Push(sentFrame{l.rows, int64(size)})
+		l.sizes.Push(sentFrame{l.sent(), int64(size)})
 	}
 	l.out = l.writer.Cut(l.out)
 }
@@ -153,7 +154,7 @@ func (s *Splitter) Flush() {
 	for _, l := range s.lanes {
 		s.cut(l)
 		instance := &s.board.Instances[l.index]
-		if l.told.Before(s.at) && !instance.Down && (!s.board.TwoWay || instance.Windows > 0 || l.told.Before(l.owed)) {
+		if l.told.Before(s.at) && l.up && (!s.board.TwoWay || instance.Windows > 0 || l.told.Before(l.owed)) {
 			s.note(l, protocol.MarkFrame, protocol.Mark{At: s.at})
 			l.told = s.at
 		}

@@ -55,7 +55,7 @@ func requireSeen(t *testing.T, seen map[string]int, kinds ...string) {
 
 func TestOutputIsTheSameForAnyParallelism(t *testing.T) {
 	t.Parallel()
-	schedulers := []string{"auto", "model", "reactive", "batch:2", "round-robin", "random"}
+	schedulers := []string{"auto", "model", "reactive", "batch:2", "round-robin", "random", "default"}
 	seen := map[string]int{}
 	for seed := *first; seed < *first+*seeds; seed++ {
 		scheduler := schedulers[seed%uint64(len(schedulers))]
@@ -77,6 +77,7 @@ func TestFaultsLoseDoubleAndReorderNothing(t *testing.T) {
 		holds(t, seed, seen,
 			wiring{instances: 1 + int(seed%4), scheduler: "random", faults: true},
 			wiring{instances: 3, scheduler: "auto", faults: true},
+			wiring{instances: 3, scheduler: "default", faults: true},
 			wiring{instances: 0, faults: true},
 			wiring{instances: 2, oneWay: true, scheduler: "random", faults: true},
 		)

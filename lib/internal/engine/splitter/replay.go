@@ -1,175 +1,137 @@
 package splitter
 
 import (
-	"cmp"
-	"slices"
+	"math"
 
-	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/policy/schedule"
 )
 
-// maxDrop bounds the windows of one drop frame.
-const maxDrop = 10_000
-
-// move sends open windows elsewhere, from the next event on.
-func (s *Splitter) move(moves []schedule.Move) {
-	for _, m := range moves {
-		if s.board.Instances[m.To].Down {
-			continue
+// deliver gives hand-overs to their takers, each as one replay: its state if
+// it has one, and then the rows that its windows have yet to see.
+func (s *Splitter) deliver(ready []*handOver) {
+	if s.AllDown() {
+		s.stranded = append(s.stranded, ready...)
+		return
+	}
+	rows := s.gather(ready)
+	for i, h := range ready {
+		s.redirect(h)
+		l, stint := s.lanes[h.To], &stint{after: h.after}
+		s.engage(l)
+		for w := range h.windows {
+			s.setInTransit(w, false)
+			w.stint = stint
 		}
-		var left, arrived []assignment
-		for _, w := range m.Windows {
-			if w.Instance == m.To || w.Last.Seq == 0 || w.Covers > 0 {
-				continue
-			}
-			old := s.assignment(w, s.at)
-			old.moved = true
-			left = append(left, old)
-			s.closed.Push(old)
-			s.lanes[w.Instance].owe(s.at)
-			s.reassign(w, m.To, s.at)
-			arrived = append(arrived, s.assignment(w, match.AtEnd))
-		}
-		s.drop(left)
-		s.replay(arrived)
-		for _, w := range m.Windows {
-			if w.Instance == m.To {
-				w.Item = s.lanes[m.To].sent()
-			}
-		}
-		s.moves += uint64(len(arrived))
-	}
-}
-
-func (s *Splitter) reassign(w *schedule.Window, to int, after event.Point) {
-	from := w.Instance
-	s.engage(s.lanes[to])
-	s.board.Reassign(w, to)
-	w.After = after
-	s.scheduler.Moved(w, from)
-}
-
-func (s *Splitter) drop(left []assignment) {
-	byLane := func(a, b assignment) int {
-		return cmp.Or(cmp.Compare(a.instance, b.instance), cmp.Compare(a.partition.Rule, b.partition.Rule))
-	}
-	for group := range groups(left, byLane) {
-		for some := range slices.Chunk(group, maxDrop) {
-			drop := protocol.Drop{At: s.at, Rule: some[0].partition.Rule}
-			for _, a := range some {
-				drop.Windows = append(drop.Windows, protocol.WindowID{Partition: a.partition.ID, Opener: a.opener})
-			}
-			l := s.lanes[some[0].instance]
-			s.note(l, protocol.DropFrame, drop)
-			l.told = s.at
-		}
-	}
-}
-
-// until returns the last point whose results an assignment covers.
-func (a assignment) until() event.Point {
-	if a.moved {
-		return a.closed
-	}
-	return match.AtEnd
-}
-
-// replay gives assignments to their instances. Those that agree in all but
-// their window share one replay, and so one matcher.
-func (s *Splitter) replay(assignments []assignment) {
-	byReplay := func(a, b assignment) int {
-		return cmp.Or(cmp.Compare(a.instance, b.instance), cmp.Compare(a.partition.Rule, b.partition.Rule),
-			a.after.Compare(b.after), a.until().Compare(b.until()))
-	}
-	for group := range groups(assignments, byReplay) {
-		s.deal(0)
-		a := group[0]
-		l, until := s.lanes[a.instance], earlier(a.until(), s.at)
-		s.note(l, protocol.ReplayFrame, protocol.Replay{Rule: a.partition.Rule, After: a.after})
-		s.resend(l, group, until)
-		s.note(l, protocol.RejoinFrame, protocol.Rejoin{At: until, Keep: !a.moved})
-	}
-	// One finish ends all of an instance's replays, so that it counts their undecided runs all or not at all.
-	for group := range groups(assignments, func(a, b assignment) int { return cmp.Compare(a.instance, b.instance) }) {
-		l := s.lanes[group[0].instance]
+		s.sendState(l, h)
+		s.scheduler.HandedOver(h.view(), s.now)
+		s.note(l, protocol.ReplayFrame, protocol.Replay{Rule: h.Rule, After: h.after})
+		s.resend(l, h, rows[i].blocks)
+		rows[i] = packer{}
+		s.note(l, protocol.RejoinFrame, protocol.Rejoin{At: s.at, Keep: true})
 		if s.finished != nil {
 			s.note(l, protocol.FinishFrame, s.finished)
 		}
-		first := slices.MinFunc(group, func(a, b assignment) int { return a.after.Compare(b.after) })
-		l.holds.Push(hold{after: first.after, item: l.sent()})
+		l.told, stint.item = s.at, l.sent()
+		l.holds.Push(stint)
 	}
 }
 
-// resend sends, in their order, the rows up to a point that one replay needs.
-func (s *Splitter) resend(l *lane, group []assignment, until event.Point) {
-	type resent struct {
-		row       retainedRow
-		partition uint32
-		opens     bool
+func (s *Splitter) sendState(l *lane, h *handOver) {
+	for i, bytes := range h.state {
+		s.note(l, protocol.StateFrame, protocol.State{Bytes: bytes, More: i < len(h.state)-1})
+		l.sizes.Push(sentFrame{l.sent(), int64(len(bytes))})
+		s.ahead += int64(len(bytes))
 	}
-	var rows []resent
-	rule, after := group[0].partition.Rule, group[0].after
-	// Rows that are already reported on matter only to a window that has state.
-	openersOnly := s.board.Rules[rule].OpenerOnly
-	for windows := range groups(group, func(a, b assignment) int { return cmp.Compare(a.partition.ID, b.partition.ID) }) {
-		slices.SortFunc(windows, func(a, b assignment) int { return cmp.Compare(a.opener, b.opener) })
-		p, first := windows[0].partition, windows[0].opener
-		for rest := p.retained; len(rest) > 0; {
-			row := firstRow(rest)
-			rest = rest[len(row):]
-			if row.seq() < first {
-				s.sweepAt -= int64(len(row)) / 4 // passing over it again and again soon costs more than a sweep
-				continue
-			}
-			opens := len(windows) > 0 && windows[0].opener <= row.seq() && row.opens()
-			if opens && windows[0].last == row.seq() {
-				windows = windows[1:]
-			}
-			if row.seq() <= until.Seq && (opens || !openersOnly || row.seq() > after.Seq) {
-				rows = append(rows, resent{row, p.ID, opens})
-			}
-		}
-	}
-	slices.SortFunc(rows, func(a, b resent) int { return cmp.Compare(a.row.seq(), b.row.seq()) })
-
-	use, told := match.Use{Rule: rule}, l.told
-	windows := map[uint32]int32{}
-	for _, r := range rows {
-		r.row.readHead(&use.Row)
-		if use.Partition = r.partition; r.opens {
-			windows[r.partition]++
-		}
-		// A row that an instance had finished is not late. Any other has waited since it was first due.
-		due := s.now
-		if use.Row.Seq > after.Seq {
-			due = r.row.due()
-		} else if openersOnly {
-			use.Row.Satisfies &= 1 // the windows before it have had it already, so it need only open its own
-		}
-		if s.send(l, &use, r.row.values(), r.opens, due); s.followed {
-			c := l.queue.Add()
-			c.Due, c.Windows, c.Opens, c.Replay = due, windows[r.partition], r.opens, true
-			s.sent(l, &use, c)
-		}
-	}
-	l.told = told
+	l.shipped += uint64(h.Rows)
+	s.copies += uint64(h.Rows)
 }
 
-// groups sorts assignments, and ranges over the runs that compare as equal.
-func groups(all []assignment, compare func(a, b assignment) int) func(func([]assignment) bool) {
-	slices.SortStableFunc(all, compare)
-	return func(yield func([]assignment) bool) {
-		for len(all) > 0 {
-			n := 1
-			for n < len(all) && compare(all[0], all[n]) == 0 {
-				n++
-			}
-			if !yield(all[:n]) {
-				return
-			}
-			all = all[n:]
+// cursor follows a share's windows through the rows of their partition.
+type cursor struct {
+	from    uint64    // the Seq at which the replay starts
+	windows []*record // those that have not closed, as far as is known; the first so many have opened
+	opened  int
+	starts  uint64 // the sum of those windows' Start
+	rows    uint64 // the partition's Rows before the next row
+}
+
+func (h *handOver) cursor(s share) cursor {
+	if h.FromOpeners {
+		return cursor{from: s.windows[0].Opener.Seq, windows: s.windows, rows: s.windows[0].Start}
+	}
+	c := cursor{from: h.after.Seq + 1, windows: s.windows, opened: len(s.windows), rows: s.rows}
+	for _, w := range s.windows {
+		c.starts += w.Start
+	}
+	return c
+}
+
+// pass moves to the partition's next row, and reports whether the row is the opener of one of the windows.
+func (c *cursor) pass(row *keptRow) (opens bool) {
+	for c.opened > 0 && c.windows[0].phase != open && c.windows[0].closes.Before(row.at) {
+		c.starts -= c.windows[0].Start
+		c.windows, c.opened = c.windows[1:], c.opened-1
+	}
+	if c.opened < len(c.windows) && c.windows[c.opened].Opener.Seq == row.at.Seq {
+		c.starts += c.windows[c.opened].Start
+		c.opened++
+	}
+	return row.opens && c.opened > 0 && row.at.Seq <= c.windows[c.opened-1].last()
+}
+
+// gather returns the rows of each hand-over's partitions, from where it starts. One pass over the log serves all.
+func (s *Splitter) gather(all []*handOver) []packer {
+	type reader struct {
+		rows *packer
+		from uint64
+	}
+	rows, readers, from := make([]packer, len(all)), map[*schedule.Partition][]reader{}, uint64(math.MaxUint64)
+	for i, h := range all {
+		for _, share := range h.shares {
+			p, start := share.windows[0].Partition, h.cursor(share).from
+			readers[p], from = append(readers[p], reader{&rows[i], start}), min(from, start)
 		}
+	}
+	s.eachRow(from, func(row *keptRow) {
+		for _, r := range readers[s.partitions[row.rule].at(row.partition)] {
+			if row.at.Seq >= r.from {
+				r.rows.add(row)
+			}
+		}
+	})
+	return rows
+}
+
+// resend sends those of a hand-over's gathered rows that fall in one of its windows.
+func (s *Splitter) resend(l *lane, h *handOver, blocks []block) {
+	cursors := make(map[uint32]*cursor, len(h.shares))
+	for _, share := range h.shares {
+		cursors[share.windows[0].Partition.ID] = new(h.cursor(share))
+	}
+	for i := range blocks {
+		for row := range blocks[i].rows {
+			c := cursors[row.partition]
+			if opens := c.pass(row); c.opened > 0 {
+				s.resendRow(l, h, row, c, opens)
+			}
+			c.rows++
+		}
+	}
+}
+
+func (s *Splitter) resendRow(l *lane, h *handOver, row *keptRow, c *cursor, opens bool) {
+	use := match.Use{Rule: row.rule, Partition: row.partition}
+	use.Row.Seq, use.Row.Time, use.Row.Satisfies = row.at.Seq, row.at.Time, row.satisfies
+	// A row that an instance had finished is not late. Any other has waited since it was first due.
+	due := s.now
+	if row.at.Seq > h.after.Seq {
+		due = row.due
+	}
+	if s.send(l, &use, row.values, opens, due); s.followed {
+		sent := l.queue.Add()
+		sent.Due, sent.Windows, sent.Positions, sent.Opens, sent.Replay = due, int32(c.opened), uint64(c.opened)*c.rows-c.starts, opens, true
+		s.sent(l, &use, sent)
 	}
 }

@@ -25,7 +25,7 @@ import (
 type wiring struct {
 	instances int // 0 for an operator alone
 	oneWay    bool
-	scheduler string // "random" also moves windows at random
+	scheduler string // "random" also moves windows at random, and "default" is given no bound
 	faults    bool
 }
 
@@ -116,7 +116,9 @@ func (s *simulation) start() {
 func (s *simulation) startSplitter(finder *window.Finder) {
 	s.board = &schedule.Board{Rules: splitter.Describe(s.rules), Instances: make([]schedule.Instance, s.instances), TwoWay: !s.oneWay}
 	var scheduler schedule.Scheduler = &randomScheduler{s: s}
-	if s.scheduler != "random" {
+	if s.scheduler == "default" {
+		scheduler = must(schedule.New("", s.board, schedule.Options{}))
+	} else if s.scheduler != "random" {
 		scheduler = must(schedule.New(s.scheduler, s.board, schedule.Options{Bound: 20 * time.Millisecond, Warn: func(string, ...any) {}}))
 	}
 	config := splitter.Config{Board: s.board, Scheduler: scheduler, Layout: protocol.LayoutOf(s.rules), Cover: true}
@@ -326,6 +328,13 @@ func (s *simulation) listen(i int) {
 			}
 			return
 		}
+		if f.Name == protocol.StateFrame {
+			var part protocol.State
+			check(f.Decode(&part))
+			check(s.router.State(i, part, s.now))
+			s.flush()
+			return
+		}
 		var p protocol.Progress
 		check(f.Decode(&p))
 		check(s.router.Feedback(i, &p, s.now))
@@ -354,7 +363,7 @@ type randomScheduler struct {
 
 func (r *randomScheduler) Place(w *schedule.Window) int {
 	if r.s.chance(4) {
-		w.Covers = r.s.random.Uint64N(5)
+		w.Covers = uint16(r.s.random.IntN(5))
 	}
 	return r.s.random.IntN(r.s.instances)
 }

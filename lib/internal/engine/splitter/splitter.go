@@ -1,5 +1,5 @@
 // Package splitter places windows on operator instances, routes events to
-// them, and replays them elsewhere when they move or an instance is lost. It
+// them, and hands them over when they move or an instance leaves or is lost. It
 // has no clock or I/O: uses, feedback and the time go in, and frames come out.
 package splitter
 
@@ -42,9 +42,9 @@ type Splitter struct {
 	covered   int // open windows that have joined another
 
 	lanes      []*lane
-	partitions [][]*partition // by rule and ID
+	partitions []pages[schedule.Partition] // by rule and ID
+	records    records
 	deadlines  deadlines
-	spare      []*schedule.Window
 	arrival    schedule.Arrival
 
 	at       event.Point // every event up to here is routed
@@ -62,7 +62,8 @@ type Splitter struct {
 	released func(rule int, partition uint32, through uint64)
 
 	retention
-	closed queue.Queue[assignment] // in the order of their closing, until the mark passes it
+	transit
+	closed queue.Queue[uint32] // the IDs of closed windows, in the order of their closing, until Through passes it
 	tally
 }
 
@@ -71,12 +72,12 @@ func New(c Config) *Splitter {
 	s := &Splitter{
 		board: c.Board, scheduler: c.Scheduler, layout: c.Layout, compress: c.Compress, cover: c.Cover,
 		followed:   schedule.FollowsCopies(c.Scheduler),
-		partitions: make([][]*partition, len(c.Board.Rules)),
-		deadlines:  newDeadlines(c.Board.Rules),
+		partitions: make([]pages[schedule.Partition], len(c.Board.Rules)),
 		at:         match.AtStart,
 		retention:  retention{keep: c.Board.TwoWay, limit: c.Memory},
 		tally:      newTally(c.Bound),
 	}
+	s.deadlines = newDeadlines(c.Board.Rules, &s.records)
 	if s.layout == nil {
 		s.layout = make(protocol.Layout, len(c.Board.Rules))
 	}
@@ -85,8 +86,9 @@ func New(c Config) *Splitter {
 	}
 	s.limitAhead(0, 0)
 	for i := range c.Board.Instances {
-		s.lanes = append(s.lanes, &lane{index: i, connection: newConnection(s.layout)})
+		s.lanes = append(s.lanes, &lane{index: i, up: !c.Board.Instances[i].Down, connection: newConnection(s.layout)})
 	}
+	s.markDown()
 	return s
 }
 
@@ -105,13 +107,13 @@ func (s *Splitter) Route(at event.Point, due time.Duration, uses []match.Use) er
 	if s.followed {
 		s.arrive(due, uses)
 	}
-	copies := s.copies
+	rows := s.board.Rows
 	for i := range uses {
 		if err := s.route(&uses[i], due); err != nil {
 			return err
 		}
 	}
-	if s.copies > copies {
+	if s.board.Rows > rows {
 		s.routed++
 	}
 	if s.at = at; s.unweighed < weighEvery {
@@ -120,13 +122,13 @@ func (s *Splitter) Route(at event.Point, due time.Duration, uses []match.Use) er
 	return s.checkMemory()
 }
 
-// arrive tells the scheduler of an event. Moves replay what came before it, so all come before any of its rows.
+// arrive tells the scheduler of an event. Moves take effect before the event, so they come before any of its rows.
 func (s *Splitter) arrive(due time.Duration, uses []match.Use) {
 	for i := range uses {
 		u := &uses[i]
 		if p := s.partition(u.Rule, u.Partition); u.Opens || p.Oldest != nil {
 			a := &s.arrival
-			a.At, a.Due, a.Partition, a.Type, a.Opens = u.Row.Point(), due, &p.Partition, u.Row.Satisfies, u.Opens
+			a.At, a.Due, a.Partition, a.Type, a.Opens = u.Row.Point(), due, p, u.Row.Satisfies, u.Opens
 			if moves := s.scheduler.Arrived(a); len(moves) > 0 && s.keep {
 				s.move(moves)
 			}
@@ -149,24 +151,27 @@ func (s *Splitter) route(u *match.Use, due time.Duration) error {
 			u.Row.Seq, s.board.Rules[u.Rule].Name, len(values), maxRowBytes>>20)
 	}
 	s.board.Rows++
-	var opened *schedule.Window
+	var opened *record
 	if u.Opens {
 		opened = s.open(p, u.Row.Point(), due)
 	}
 	for i := range p.Holders {
 		h := &p.Holders[i]
+		if h.Arriving > 0 {
+			if s.withheld += copyBytes + int64(len(values)); h.Arriving == h.Windows {
+				continue
+			}
+		}
 		l, opens := s.lanes[h.Instance], opened != nil && opened.Instance == h.Instance
 		if repeat := s.send(l, u, values, opens, due); s.followed {
 			c := l.queue.Add()
-			c.Due, c.Windows, c.Positions, c.Opens, c.Repeat = due, int32(h.Windows), p.Positions(h), opens, repeat
+			c.Due, c.Windows, c.Positions, c.Opens, c.Repeat = due, int32(h.Windows-h.Arriving), p.Positions(h), opens, repeat
 			s.sent(l, u, c)
 		}
 	}
 	p.Rows++
-	if opened != nil {
-		if opened.Item = s.lanes[opened.Instance].sent(); opened.Joined == 0 {
-			s.settle(opened, due)
-		}
+	if opened != nil && opened.joined == 0 {
+		s.settle(opened, due)
 	}
 	for _, opener := range u.Closes {
 		if w := s.deadlines.find(u.Rule, opener); w != nil {
@@ -191,13 +196,13 @@ func (s *Splitter) Finish(complete bool, now time.Duration) {
 	s.Flush()
 	s.finished = &protocol.Finish{Complete: complete}
 	for _, l := range s.lanes {
-		if !s.board.TwoWay || s.board.Instances[l.index].Windows > 0 {
+		if l.up && (!s.board.TwoWay || s.board.Instances[l.index].Windows > 0) {
 			s.note(l, protocol.FinishFrame, s.finished)
 		}
 	}
 	for p := range s.allPartitions {
 		for p.Oldest != nil {
-			s.close(p.Oldest, match.AtEnd, schedule.ByEnd, now)
+			s.close(s.record(p.Oldest), match.AtEnd, schedule.ByEnd, now)
 		}
 	}
 }
@@ -216,17 +221,20 @@ func (s *Splitter) Through() event.Point {
 	for _, l := range s.lanes {
 		through = earlier(through, s.LaneThrough(l.index))
 	}
+	for _, h := range s.stranded {
+		through = earlier(through, h.after)
+	}
 	return through
 }
 
 // Drained reports, after a Flush, whether the instances have done all that they were sent.
 func (s *Splitter) Drained() bool {
 	for _, l := range s.lanes {
-		if s.board.TwoWay && l.done() < l.sent() || l.stranded {
+		if s.board.TwoWay && l.done() < l.sent() {
 			return false
 		}
 	}
-	return true
+	return s.requests == 0 && len(s.stranded) == 0
 }
 
 // These bound the memory of what is sent and not yet done. The larger is some
@@ -244,8 +252,8 @@ const maxClosed = 1 << 13
 
 // Full reports whether input must wait for feedback, or for an instance to come back.
 func (s *Splitter) Full() bool {
-	unpaced := s.board.Speed == 0 && s.queued > 0
-	return s.ahead > s.aheadLimit || s.AllDown() || unpaced && (s.closed.Len() > maxClosed || s.scheduler.Saturated())
+	unpaced := s.board.Speed == 0 && s.queued+s.requests > 0
+	return s.ahead+s.missed() > s.aheadLimit || s.AllDown() || unpaced && (s.closed.Len() > maxClosed || s.scheduler.Saturated())
 }
 
 // limitAhead sets that bound by what rows have cost of late.

@@ -35,7 +35,7 @@ type InstanceStats struct {
 type tally struct {
 	events, routed, copies, bytes, moves uint64
 	counts                               protocol.Counts // from the operators
-	queued, down                         int
+	queued, up                           int
 
 	bound     time.Duration
 	latencies *hdrhistogram.Histogram // in microseconds
@@ -92,7 +92,7 @@ func (s *Splitter) Stats() Stats {
 		stats.CopiesPerEvent = float64(s.copies) / float64(s.routed)
 	}
 	for _, l := range s.lanes {
-		instance := InstanceStats{Windows: l.windows, Copies: l.copies}
+		instance := InstanceStats{Windows: l.windows, Copies: l.copies + l.shipped}
 		if s.board.TwoWay {
 			instance.Busy = new(min(float64(l.busy)/float64(max(s.now-s.began, 1)), 1))
 		}

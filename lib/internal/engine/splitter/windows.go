@@ -1,88 +1,74 @@
 package splitter
 
 import (
+	"math"
 	"time"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/policy/schedule"
 )
 
-// partition adds to the board's view the rows that a replay needs.
-type partition struct {
-	schedule.Partition
-	retained []byte // older than any in the log
-	needed   uint64 // during a sweep: the oldest opener that is unfinished; else 0
-}
+func (s *Splitter) record(w *schedule.Window) *record { return s.records.at(w.ID) }
 
-// assignment is an instance's duty to report a window's results between two points.
-type assignment struct {
-	partition    *partition
-	opener, last uint64
-	instance     int
-	after        event.Point
-	item         uint64      // as in schedule.Window
-	closed       event.Point // when it left the board; AtEnd while it is still there
-	moved        bool        // the window itself did not close then, but went on elsewhere
-}
-
-func (s *Splitter) partition(rule int, id uint32) *partition {
-	if int(id) >= len(s.partitions[rule]) {
+func (s *Splitter) partition(rule int, id uint32) *schedule.Partition {
+	if int(id) >= s.partitions[rule].len {
 		s.addPartitions(rule, id)
 	}
-	return s.partitions[rule][id]
+	return s.partitions[rule].at(id)
 }
 
 func (s *Splitter) addPartitions(rule int, last uint32) {
-	for id := uint32(len(s.partitions[rule])); id <= last; id++ {
-		s.partitions[rule] = append(s.partitions[rule], &partition{Partition: schedule.Partition{Rule: rule, ID: id}})
+	for s.partitions[rule].len <= int(last) {
+		p, id := s.partitions[rule].add()
+		p.Rule, p.ID = rule, id
 		s.partitionCount++
 	}
 }
 
-func (s *Splitter) allPartitions(yield func(*partition) bool) {
-	for _, partitions := range s.partitions {
-		for _, p := range partitions {
-			if !yield(p) {
+func (s *Splitter) allPartitions(yield func(*schedule.Partition) bool) {
+	for rule := range s.partitions {
+		for id := range uint32(s.partitions[rule].len) {
+			if !yield(s.partitions[rule].at(id)) {
 				return
 			}
 		}
 	}
 }
 
-// assign fills in a window's present assignment.
-func (s *Splitter) assign(a *assignment, w *schedule.Window, closed event.Point) {
-	a.partition = s.partitions[w.Partition.Rule][w.Partition.ID]
-	a.opener, a.last, a.instance, a.after, a.item, a.closed = w.Opener.Seq, w.Last.Seq, w.Instance, w.After, w.Item, closed
-}
-
-func (s *Splitter) assignment(w *schedule.Window, closed event.Point) (a assignment) {
-	s.assign(&a, w, closed)
-	return a
+// windowsOn returns the open windows of an instance, but for those in transit to it.
+func (s *Splitter) windowsOn(instance int) (windows []*record) {
+	for p := range s.allPartitions {
+		if p.Holder(instance) == nil {
+			continue
+		}
+		for w := p.Oldest; w != nil; w = w.Newer {
+			if w.Instance == instance && !w.InTransit {
+				windows = append(windows, s.record(w))
+			}
+		}
+	}
+	return windows
 }
 
 // open joins a new window to the partition's newest, if that covers it, or else has it placed.
-func (s *Splitter) open(p *partition, at event.Point, due time.Duration) *schedule.Window {
-	w := p.Newest
-	if w == nil || p.Rows > w.Start+w.Covers {
+func (s *Splitter) open(p *schedule.Partition, at event.Point, due time.Duration) *record {
+	newest := p.Newest
+	if newest == nil || p.Rows > newest.Start+uint64(newest.Covers) || at.Seq-newest.Opener.Seq > math.MaxUint32 {
 		return s.place(p, at, due)
 	}
-	w.Last = at
-	w.Joined++
+	w := s.record(newest)
+	w.span, w.closes.Time = uint32(at.Seq-w.Opener.Seq), s.deadlines.rules[p.Rule].deadline(at.Time)
+	w.joined++
 	s.covered++
 	s.lanes[w.Instance].windows++
 	return w
 }
 
-func (s *Splitter) place(p *partition, at event.Point, due time.Duration) (w *schedule.Window) {
-	if n := len(s.spare); n > 0 {
-		w, s.spare = s.spare[n-1], s.spare[:n-1]
-	} else {
-		w = new(schedule.Window)
-	}
-	w.Partition, w.Opener, w.Due, w.Start, w.After = &p.Partition, at, due, p.Rows, match.AtStart
-	w.Last, w.Covers, w.Joined = at, 0, 0
-	if w.Instance = s.scheduler.Place(w); s.board.Instances[w.Instance].Down {
+func (s *Splitter) place(p *schedule.Partition, at event.Point, due time.Duration) *record {
+	w := s.records.take()
+	w.Partition, w.Opener, w.Due, w.Start, w.Covers = p, at, due, p.Rows, 0
+	w.closes, w.span, w.joined, w.phase = event.Point{Time: s.deadlines.rules[p.Rule].deadline(at.Time)}, 0, 0, open
+	if w.Instance = s.scheduler.Place(&w.Window); s.board.Instances[w.Instance].Down {
 		w.Instance = s.board.Next(w.Instance)
 	}
 	if !s.cover || s.board.Rules[p.Rule].ByEvent {
@@ -91,47 +77,46 @@ func (s *Splitter) place(p *partition, at event.Point, due time.Duration) (w *sc
 	l := s.lanes[w.Instance]
 	s.engage(l)
 	l.windows++
-	s.board.Add(w)
+	s.board.Add(&w.Window)
 	s.pauseAt = 0
 	return w
 }
 
 // settle follows the sending of a placed window's opener.
-func (s *Splitter) settle(w *schedule.Window, now time.Duration) {
+func (s *Splitter) settle(w *record, now time.Duration) {
 	switch {
 	case !s.board.Rules[w.Partition.Rule].OpenEnded:
 		s.deadlines.add(w)
 	case !s.board.TwoWay && w.Partition.Holder(w.Instance).Windows > 1:
 		// No word of its end will come, and one window already keeps the rows flowing to this lane.
 		s.remove(w, schedule.ByOperator, now)
+		s.records.finish(w)
 	}
 }
 
-// close ends a window whose last results are still to come from its instance.
-func (s *Splitter) close(w *schedule.Window, at event.Point, why schedule.Closing, now time.Duration) {
-	s.lanes[w.Instance].owe(at)
-	if s.keep {
-		s.assign(s.closed.Add(), w, at)
+// close ends a window whose last results are still to come.
+func (s *Splitter) close(w *record, at event.Point, why schedule.Closing, now time.Duration) {
+	if !w.InTransit { // or else its hand-over holds the progress back
+		s.lanes[w.Instance].owe(at)
 	}
 	s.remove(w, why, now)
+	if w.closes, w.phase = at, closed; s.keep {
+		s.closed.Push(w.ID)
+	} else {
+		s.records.finish(w)
+	}
 }
 
-func (s *Splitter) remove(w *schedule.Window, why schedule.Closing, now time.Duration) {
-	s.board.Remove(w)
-	s.scheduler.Closed(w, why, now)
-	s.covered -= w.Joined
-	w.Last = event.Point{} // which makes its entry among the deadlines stale
-	s.spare = append(s.spare, w)
+func (s *Splitter) remove(w *record, why schedule.Closing, now time.Duration) {
+	s.board.Remove(&w.Window)
+	s.scheduler.Closed(&w.Window, why, now)
+	s.covered -= int(w.joined)
 }
 
 // expire closes the windows whose deadlines are up to and including stream time t.
 func (s *Splitter) expire(t int64, now time.Duration) {
-	for {
-		w, deadline := s.deadlines.pop(t)
-		if w == nil {
-			return
-		}
-		s.close(w, event.Point{Time: deadline}, schedule.ByDeadline, now)
+	for w := s.deadlines.pop(t); w != nil; w = s.deadlines.pop(t) {
+		s.close(w, w.closes, schedule.ByDeadline, now)
 	}
 }
 

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"time"
@@ -45,6 +46,7 @@ type report struct {
 	at, cost, busy time.Duration
 	rows, notes    uint64
 	through        event.Point
+	state          *protocol.State // if set, the report is the answer to a request for state
 }
 
 // account is what a partition's costs depend on, beyond what a Copy says.
@@ -52,7 +54,7 @@ type account struct {
 	openers      uint64
 	before       map[uint64]uint64 // by open window: the openers before its own
 	sums         map[int]uint64    // of those, by instance
-	replayed     emulate.Load      // of the replay under way
+	replayed     uint64            // the openers that the windows of the latest hand-over have seen, summed
 	rows, copies uint64
 }
 
@@ -85,16 +87,47 @@ func (o *operators) Place(w *schedule.Window) int {
 	return instance
 }
 
-func (o *operators) Moved(w *schedule.Window, from int) {
-	a := o.account(w.Partition.Rule, w.Partition.ID)
-	a.sums[from] -= a.before[w.Opener.Seq]
-	a.sums[w.Instance] += a.before[w.Opener.Seq]
-	o.Scheduler.Moved(w, from)
+// bytesPerStateRow stands in for the size of a row in a state, where the workload does not give that of a copy.
+const bytesPerStateRow = 32
+
+// Requested has the giver answer, once it has done its queue. The state holds
+// the openers alone if the rule allows, and else every row since the oldest.
+func (o *operators) Requested(h *schedule.HandOver) {
+	o.Scheduler.Requested(h)
+	rows := 0
+	for i, w := range h.Windows {
+		a := o.account(h.Rule, w.Partition.ID)
+		a.sums[h.From] -= a.before[w.Opener.Seq]
+		if o.workload.Rules[h.Rule].OpenerOnly {
+			rows++
+		} else if i == 0 || w.Partition != h.Windows[i-1].Partition {
+			rows += int(w.Partition.Rows - w.Start)
+		}
+	}
+	op := &o.all[h.From]
+	o.report(op, 0)
+	size := float64(rows) * cmp.Or(o.workload.BytesPerCopy, bytesPerStateRow)
+	op.reports.Items()[op.reports.Len()-1].state = &protocol.State{Bytes: make([]byte, int(size)), Rows: rows}
+}
+
+func (o *operators) HandedOver(h *schedule.HandOver, now time.Duration) {
+	o.now = max(o.now, now)
+	for i, w := range h.Windows {
+		a := o.account(h.Rule, w.Partition.ID)
+		if i == 0 || w.Partition != h.Windows[i-1].Partition {
+			a.replayed = 0
+		}
+		a.sums[h.To] += a.before[w.Opener.Seq]
+		a.replayed += a.openers - a.before[w.Opener.Seq]
+	}
+	o.Scheduler.HandedOver(h, now)
 }
 
 func (o *operators) Closed(w *schedule.Window, why schedule.Closing, now time.Duration) {
 	a := o.account(w.Partition.Rule, w.Partition.ID)
-	a.sums[w.Instance] -= a.before[w.Opener.Seq]
+	if !w.InTransit {
+		a.sums[w.Instance] -= a.before[w.Opener.Seq]
+	}
 	delete(a.before, w.Opener.Seq)
 	o.Scheduler.Closed(w, why, now)
 }
@@ -126,20 +159,7 @@ func (o *operators) cost(instance int, c *schedule.Copy) time.Duration {
 		})
 	}
 	arrival, _ := trace.Find(w.Arrivals, c.At.Seq, int(c.Rule))
-	if w.Rules[c.Rule].OpenerOnly {
-		return w.cost(arrival, instance, emulate.Load{}) // it is offered to no window
-	}
-	// Any other replay does the windows' work over again.
-	load := &a.replayed
-	if c.Opens && c.Windows == 1 {
-		*load = emulate.Load{}
-	}
-	load.Windows = int(c.Windows)
-	cost := w.cost(arrival, instance, *load)
-	if load.Positions += uint64(c.Windows); w.Arrivals[arrival].Opens {
-		load.Openers += uint64(c.Windows)
-	}
-	return cost
+	return w.cost(arrival, instance, emulate.Load{Windows: int(c.Windows), Positions: c.Positions, Openers: a.replayed})
 }
 
 // report has an operator say, once it has done all that it was sent, how far that is.
@@ -180,6 +200,12 @@ func (o *operators) reportUntil(now time.Duration) error {
 			o.waiting.Pop()
 		} else {
 			o.waiting.Sink(0)
+		}
+		if r.state != nil {
+			if err := o.splitter.State(op.index, *r.state, r.at); err != nil {
+				return err
+			}
+			continue
 		}
 		progress := protocol.Progress{Through: r.through, Rows: r.rows, Notes: r.notes, Busy: r.busy}
 		if r.cost > 0 {

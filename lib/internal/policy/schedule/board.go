@@ -12,12 +12,12 @@ import (
 // Board is where the open windows are. The splitter changes it, and policies read it.
 type Board struct {
 	Rules     []Rule
-	Instances []Instance
-	TwoWay    bool    // instances send feedback, and windows can move
-	Speed     float64 // of a paced source: stream time over clock time. Else 0, and an event is due when it is read
-	Saved     bool    // the input is unpaced and all at hand, so holding it back delays nothing
-	Open      int     // windows
-	Rows      uint64  // of all partitions so far, with the one that is being routed
+	Instances []Instance // may grow between any two calls of a Scheduler, and never shrinks
+	TwoWay    bool       // instances send feedback, and windows can move
+	Speed     float64    // of a paced source: stream time over clock time. Else 0, and an event is due when it is read
+	Saved     bool       // the input is unpaced and all at hand, so holding it back delays nothing
+	Open      int        // windows
+	Rows      uint64     // of all partitions so far, with the one that is being routed
 }
 
 // Rule is what scheduling needs to know of a rule.
@@ -27,13 +27,18 @@ type Rule struct {
 	Keyed      bool          `json:"keyed,omitempty"`       // it has PARTITION BY
 	OpenEnded  bool          `json:"endless,omitempty"`     // only the operator knows when a window has ended
 	ByEvent    bool          `json:"by_event,omitempty"`    // an event can close a window
-	OpenerOnly bool          `json:"opener_only,omitempty"` // a window moves for the price of its opener, not of all its rows
+	OpenerOnly bool          `json:"opener_only,omitempty"` // a window's state is its opener alone
 }
 
-// Instance is one operator, as the splitter sees it.
+// Instance is a slot for one operator, as the splitter sees it. While the
+// splitter routes events, at least one instance is not Down.
 type Instance struct {
-	Down    bool          // its link is lost, and it can take no window
-	Windows int           // open on it
+	Down    bool // it can take no window: its link is not up, or it is Leaving, or the slot is Vacant
+	Leaving bool // the splitter has moved its windows away, and it is working off its queue
+	Vacant  bool // its operator has left the job
+	Serial  int  // rises when the slot goes to another operator, of which nothing is known yet
+
+	Windows int           // open on it, or in transit to it
 	Queued  int           // copies sent, and not yet reported done; 0 on one-way lanes
 	Backlog time.Duration // the sum of their estimates
 }
@@ -54,7 +59,8 @@ type Partition struct {
 type Holder struct {
 	Instance int
 	Windows  int
-	starts   uint64 // the sum of those windows' Start
+	Arriving int    // how many of those windows are in transit. If all are, the instance is sent no rows
+	starts   uint64 // the sum of Start over the others
 }
 
 // Window is an open window.
@@ -64,22 +70,23 @@ type Window struct {
 	Opener       event.Point
 	Due          time.Duration // the opener's
 	Start        uint64        // the partition's Rows before the opener
-	Instance     int
+	Instance     int           // where it is, or where it is going
+	ID           uint32        // dense, and given to another window some time after this one has closed
 
 	// Covers may be set by Place. The windows that open in so many more rows of
-	// the partition may then join this one, unseen by the scheduler. It stands
-	// for them all until the last has closed, and cannot move.
-	Covers uint64
+	// the partition may then join this one, unseen by the scheduler. This window
+	// stands for them all until the last has closed, and they move with it.
+	Covers uint16
 
-	// The splitter's record of the assignment to Instance.
-	Last   event.Point // the latest opener that has joined, or its own; zero once it has closed
-	Joined int
-	After  event.Point // that instance reports the results after this point
-	Item   uint64      // it has the window once it has done so many items of its lane
+	// InTransit says that the window has moved, and that its state has not yet
+	// been passed to Instance. Until then it cannot move again.
+	InTransit bool
 }
 
-// Positions returns the sum, over a holder's windows, of the rows that each holds.
-func (p *Partition) Positions(h *Holder) uint64 { return uint64(h.Windows)*p.Rows - h.starts }
+// Positions returns the sum of the rows that each of a holder's windows holds, leaving out those in transit.
+func (p *Partition) Positions(h *Holder) uint64 {
+	return uint64(h.Windows-h.Arriving)*p.Rows - h.starts
+}
 
 // Holder returns an instance's share of the partition, or nil if it has none.
 func (p *Partition) Holder(instance int) *Holder {
@@ -187,6 +194,23 @@ func (b *Board) Reassign(w *Window, instance int) {
 	b.hold(w)
 }
 
+// SetInTransit starts or ends an open window's way to its Instance.
+func (b *Board) SetInTransit(w *Window, inTransit bool) {
+	h := w.Partition.Holder(w.Instance)
+	h.count(w, -1)
+	w.InTransit = inTransit
+	h.count(w, 1)
+}
+
+// count adds a window to the holder's sums, or with a sign of -1 takes it out.
+func (h *Holder) count(w *Window, sign int) {
+	if h.Windows += sign; w.InTransit {
+		h.Arriving += sign
+	} else {
+		h.starts += uint64(sign) * w.Start
+	}
+}
+
 func (b *Board) hold(w *Window) {
 	p := w.Partition
 	h := p.Holder(w.Instance)
@@ -194,16 +218,14 @@ func (b *Board) hold(w *Window) {
 		p.Holders = append(p.Holders, Holder{Instance: w.Instance})
 		h = &p.Holders[len(p.Holders)-1]
 	}
-	h.Windows++
-	h.starts += w.Start
+	h.count(w, 1)
 	b.Instances[w.Instance].Windows++
 }
 
 func (b *Board) release(w *Window) {
 	p := w.Partition
 	h := p.Holder(w.Instance)
-	h.starts -= w.Start
-	if h.Windows--; h.Windows == 0 {
+	if h.count(w, -1); h.Windows == 0 {
 		p.Holders = slices.DeleteFunc(p.Holders, func(h Holder) bool { return h.Windows == 0 })
 	}
 	b.Instances[w.Instance].Windows--

@@ -6,6 +6,7 @@
 package schedule
 
 import (
+	"math"
 	"time"
 
 	"github.com/cep/cep/lib/event"
@@ -19,14 +20,22 @@ import (
 // but a Window until Closed returns, and a Partition while it has a window.
 type Scheduler interface {
 	// Arrived may move open windows, which then go on elsewhere from this event.
-	// Moves are carried out only if the board is TwoWay.
+	// Moves are carried out only if the board is TwoWay. See Move and HandOver.
 	Arrived(a *Arrival) []Move
 
 	// Place returns the instance for a new window, which is not yet on the board.
 	Place(w *Window) int
 
-	// Moved follows each move, and each fail-over, of a window.
+	// Moved follows each change of a window's Instance: a move, a fail-over, or a
+	// new taker for a window in transit, when the first is lost or leaves.
 	Moved(w *Window, from int)
+
+	// Requested follows the entry of a request for state in the giver's queue.
+	Requested(h *HandOver)
+
+	// HandedOver ends the transit of windows. The state has entered the taker's
+	// queue, and Sent follows for each row that the windows have missed.
+	HandedOver(h *HandOver, now time.Duration)
 
 	// Closed follows a window's removal from the board.
 	Closed(w *Window, why Closing, now time.Duration)
@@ -44,7 +53,17 @@ type Scheduler interface {
 	// Saturated asks the splitter to read no further until the next Done. It
 	// is heeded only for unpaced input, and while some queue is not empty.
 	Saturated() bool
+
+	// Needed returns how many instances the present load needs, for an
+	// autoscaler. A policy that knows no better than NeededFor returns 0.
+	Needed() int
 }
+
+// targetBusy is the share of its time that an instance should work. The rest is for bursts.
+const targetBusy = 0.7
+
+// NeededFor returns how many instances a load needs that has kept so many busy of late.
+func NeededFor(busy float64) int { return max(int(math.Ceil(busy/targetBusy)), 1) }
 
 // Arrival is one rule's use of an event.
 type Arrival struct {
@@ -57,11 +76,33 @@ type Arrival struct {
 
 func (a *Arrival) costType() cost.Type { return cost.Type{Rule: a.Partition.Rule, Steps: a.Type} }
 
-// Move sends open windows to another instance. Those that leave one instance
-// together share the replay of their partition.
+// Move sends open windows to another instance. The splitter ignores a move to
+// an instance that is Down, and passes over windows that are InTransit.
 type Move struct {
 	Windows []*Window
 	To      int
+}
+
+// HandOver is windows of one rule that move together, with their state.
+//
+// The windows are on the taker's part of the board at once, marked InTransit,
+// and no row is sent for them. The giver works off its queue up to the request,
+// and answers with their state. The splitter passes that to the taker, followed
+// by the rows since the move, as copies that are marked Replay and keep their
+// Due. So the first of those rows waits in both queues, and a row that the
+// taker was sent for its other windows is sent to it a second time.
+type HandOver struct {
+	Rule     int
+	From, To int
+	Windows  []*Window     // those that are still open; good during the call
+	Began    time.Duration // when the state was requested
+
+	// The size of the state, once it has come. Its rows count as copies.
+	Bytes, Rows int
+
+	// FromOpeners says that there is no state, as after a fail-over. The taker is
+	// sent all the windows' rows instead, and no Requested need have come before.
+	FromOpeners bool
 }
 
 // Closing is why a window closed.
@@ -86,7 +127,7 @@ type Copy struct {
 	Cost      time.Duration // in Done: the time that the instance took, or 0 if it did not measure it
 	Rule      int32
 	Partition uint32
-	Windows   int32 // θ: the partition's windows on the instance, one that this opens included
+	Windows   int32 // θ: the partition's windows on the instance, with one that this opens, without those in transit
 	Opens     bool  // it opens a window on this instance
 	Replay    bool  // it is sent again, for a move or a fail-over
 	Repeat    bool  // the copy before it is the same event, for another rule
@@ -105,6 +146,9 @@ type Passive struct{}
 
 func (Passive) Arrived(*Arrival) []Move                { return nil }
 func (Passive) Moved(*Window, int)                     {}
+func (Passive) Requested(*HandOver)                    {}
+func (Passive) HandedOver(*HandOver, time.Duration)    {}
+func (Passive) Needed() int                            { return 0 }
 func (Passive) Closed(*Window, Closing, time.Duration) {}
 func (Passive) Sent(int, *Copy)                        {}
 func (Passive) Done(int, []Copy, time.Duration)        {}

@@ -67,7 +67,7 @@ func (s *throughput) Place(w *Window) int {
 	case p.Rows >= batch.check:
 		s.review(p, batch)
 	}
-	w.Covers = min(batch.check-p.Rows-1, maxCovers)
+	w.Covers = uint16(min(batch.check-p.Rows-1, maxCovers))
 	return batch.instance
 }
 

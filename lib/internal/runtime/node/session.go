@@ -160,6 +160,10 @@ func (s *Split) listen(instance int, frames *frame.Reader) error {
 				held = 0
 				s.awaitOthers(instance, p.Through)
 			}
+		case protocol.StateFrame:
+			if err := s.takeState(instance, f); err != nil {
+				return err
+			}
 		case protocol.FailedFrame:
 			var failure protocol.Failure
 			if err := f.Decode(&failure); err != nil {
@@ -192,6 +196,18 @@ func (s *Split) feedback(instance int, p *protocol.Progress) error {
 	s.mutex.Unlock()
 	s.publish()
 	return err
+}
+
+func (s *Split) takeState(instance int, f frame.Frame) error {
+	var part protocol.State
+	if err := f.Decode(&part); err != nil {
+		return err
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	defer s.changed.Broadcast()
+	defer s.wakeWriters()
+	return s.router.State(instance, part, s.clock())
 }
 
 // awaitOthers stops reading an instance that is ahead. The one that is
