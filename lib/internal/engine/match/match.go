@@ -69,9 +69,9 @@ type Matcher interface {
 	Key(partition uint32) []event.Value
 
 	// Save appends the chosen windows of a partition to b, as one msgpack value,
-	// and returns how many those are. It writes only the rows that they need, each
+	// and counts them and the rows. It writes only the rows that they need, each
 	// once. The windows stay. Results that were put off may be emitted first.
-	Save(b []byte, partition uint32, chosen Choice) (_ []byte, windows int)
+	Save(b []byte, partition uint32, chosen Choice) (_ []byte, windows, rows int)
 
 	// Load reads what Save wrote, and puts those windows beside the partition's own.
 	// Both matchers must have had the partition's rows up to the same point, as far

@@ -84,11 +84,11 @@ type saver struct {
 	rows       int
 }
 
-func (s *saver) Save(b []byte, partition uint32, chosen match.Choice) (_ []byte, windows int) {
-	if b, windows = s.Matcher.Save(b, partition, chosen); windows > 0 {
-		s.partitions, s.rows = append(s.partitions, partition), s.rows+windows
+func (s *saver) Save(b []byte, partition uint32, chosen match.Choice) (_ []byte, windows, rows int) {
+	if b, windows, rows = s.Matcher.Save(b, partition, chosen); windows > 0 {
+		s.partitions, s.rows = append(s.partitions, partition), s.rows+rows
 	}
-	return b, windows
+	return b, windows, rows
 }
 
 // give saves windows, removes them, and sends their state.
@@ -228,7 +228,7 @@ func (o *Operator) rejoin(j protocol.Rejoin) error {
 		} else if int64(onLane)*partitionBytes > o.config.Memory {
 			return o.tooManyKeys(r, onLane)
 		}
-		saved, _ = from.matcher.Save(saved[:0], uint32(own), nil)
+		saved, _, _ = from.matcher.Save(saved[:0], uint32(own), nil)
 		from.matcher.Remove(uint32(own), nil)
 		c := pack.Cursor{Rest: string(saved)}
 		if r.matcher.Load(onLane, &c); c.Finish() != nil {

@@ -20,7 +20,7 @@ import (
 // move hands windows over, or with from == to reloads them.
 func move(t testing.TB, from, to *matcher, id uint32, chosen match.Choice) {
 	t.Helper()
-	b, windows := from.Save(nil, id, chosen)
+	b, windows, _ := from.Save(nil, id, chosen)
 	if windows == 0 {
 		return
 	}
@@ -150,8 +150,8 @@ func TestSavedWindowsHaveEachRowOnceAndCallNoFunction(t *testing.T) {
 	}}
 	const text = "MATCH_RECOGNIZE (PATTERN (a b+) DEFINE b AS costly(v))"
 	from, to := feed(t, text, series(1000, rising), env, func(*matcher) {}), feed(t, text, nil, env, nil)
-	all, windows := from.Save(nil, 0, nil)
-	young, _ := from.Save(nil, 0, func(opener uint64) bool { return opener > 990 })
+	all, windows, _ := from.Save(nil, 0, nil)
+	young, _, _ := from.Save(nil, 0, func(opener uint64) bool { return opener > 990 })
 	if windows != 1000 || len(all) > 50*windows || len(young) > len(all)/50 {
 		t.Errorf("%d windows take %d bytes, and the last ten %d", windows, len(all), len(young))
 	}
@@ -241,7 +241,7 @@ func (tr trial) survive(t *testing.T, state []byte, beside bool) (accepted bool)
 func TestDamagedWindowsAreRefusedOrHarmless(t *testing.T) {
 	random, accepted := rand.New(rand.NewPCG(1, 5)), 0
 	for _, tr := range newTrials(t) {
-		state, _ := tr.start(0).Save(nil, 0, nil)
+		state, _, _ := tr.start(0).Save(nil, 0, nil)
 		for cut := range state {
 			if tr.survive(t, state[:cut], false) {
 				t.Fatalf("loaded %d bytes of %d", cut, len(state))
@@ -263,7 +263,7 @@ func TestDamagedWindowsAreRefusedOrHarmless(t *testing.T) {
 func FuzzLoadWindows(f *testing.F) {
 	trials := newTrials(f)
 	for i, tr := range trials {
-		state, _ := tr.start(0).Save(nil, 0, nil)
+		state, _, _ := tr.start(0).Save(nil, 0, nil)
 		f.Add(uint8(i), i%2 == 0, state)
 	}
 	f.Fuzz(func(t *testing.T, i uint8, beside bool, state []byte) {
@@ -284,7 +284,7 @@ func BenchmarkTravel(b *testing.B) {
 			cursor := new(pack.Cursor)
 			b.ReportAllocs()
 			for b.Loop() {
-				state, _ = m.Save(state[:0], 0, nil)
+				state, _, _ = m.Save(state[:0], 0, nil)
 				m.Remove(0, nil)
 				cursor.Rest = string(state)
 				if m.Load(0, cursor); cursor.Err != nil {

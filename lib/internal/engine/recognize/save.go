@@ -82,15 +82,15 @@ func emptied[T any](list []T) []T {
 }
 
 // Save implements match.Matcher. It appends nothing if no window is chosen.
-func (m *matcher) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, windows int) {
+func (m *matcher) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, windows, rows int) {
 	m.catchUp(id)
 	p, s := m.partition(id), &m.saver
 	if p == nil {
-		return b, 0
+		return b, 0, 0
 	}
 	for s.first = p.first; !p.at(s.first).open || !chosen.Has(p.at(s.first).Seq); {
 		if s.first++; s.first == p.end {
-			return b, 0
+			return b, 0, 0
 		}
 	}
 	items, blind := sharedItems, p.blind
@@ -102,7 +102,7 @@ func (m *matcher) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, wind
 	}
 	b = pack.AppendInt(pack.AppendInt(pack.AppendArray(b, items), blind), bit(p.pending, 1))
 	if b, windows = s.appendRows(b, p, chosen); p.scouting {
-		return b, windows
+		return b, windows, p.end - s.first
 	}
 	for _, h := range p.waiting {
 		if chosen.Has(p.at(h.start).Seq) {
@@ -111,8 +111,9 @@ func (m *matcher) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, wind
 		}
 	}
 	b = s.appendWaiting(s.appendRuns(s.appendTables(b)))
+	rows = p.end - s.first
 	s.reset()
-	return b, windows
+	return b, windows, rows
 }
 
 func bit(set bool, value int64) int64 {

@@ -48,10 +48,10 @@ type numbered struct {
 type piece struct{ from, index int }
 
 // Save implements match.Matcher.
-func (m *Matcher) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, windows int) {
+func (m *Matcher) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, windows, rows int) {
 	p, s := m.partitions[id], &m.saver
 	if p == nil {
-		return b, 0
+		return b, 0, 0
 	}
 	defer s.reset()
 	m.gather(p, chosen)
@@ -78,7 +78,7 @@ func (m *Matcher) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, wind
 	for _, r := range s.shared {
 		b = s.appendRun(b, r)
 	}
-	return b, len(s.windows)
+	return b, len(s.windows), len(s.rows)
 }
 
 // gather lists the chosen windows, the shared runs that stand for copies in them, and the rows and stretches of both.

@@ -38,11 +38,12 @@ type slot struct {
 }
 
 type shelved struct {
-	saved          string // the key, and then what Save gave
-	oldest         event.Point
-	id             uint32
-	place, windows int32
-	keyBytes       int32
+	saved         string // the key, and then what Save gave
+	oldest        event.Point
+	id            uint32
+	place         int32
+	windows, rows uint16
+	keyBytes      int32
 }
 
 func (p *shelved) Before(other *shelved) bool { return p.oldest.Before(other.oldest) }
@@ -112,11 +113,11 @@ func (s *Shelf) shelve(id uint32) {
 		return
 	}
 	key := AppendKey(s.buffer[:0], s.matcher.Key(id))
-	saved, windows := s.matcher.Save(key, id, nil)
+	saved, windows, rows := s.matcher.Save(key, id, nil)
 	if s.buffer = saved; windows > 0 {
 		summary, _ = s.matcher.Summary(id) // Save may have emitted the oldest
 		s.matcher.Remove(id, nil)
-		p := &shelved{saved: string(saved), keyBytes: int32(len(key)), windows: int32(windows), oldest: summary.Oldest, id: id}
+		p := &shelved{saved: string(saved), keyBytes: int32(len(key)), windows: uint16(windows), rows: uint16(rows), oldest: summary.Oldest, id: id}
 		s.slots[id].shelved, s.bytes = p, s.bytes+p.bytes()
 		s.byAge.Push(p)
 	}
@@ -224,9 +225,9 @@ func (s *Shelf) Key(id uint32) []event.Value {
 }
 
 // Save implements match.Matcher.
-func (s *Shelf) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, windows int) {
+func (s *Shelf) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, windows, rows int) {
 	if p := s.find(id); p != nil && chosen == nil {
-		return append(b, p.saved[p.keyBytes:]...), int(p.windows)
+		return append(b, p.saved[p.keyBytes:]...), int(p.windows), int(p.rows)
 	} else if p != nil {
 		s.use(id)
 	}

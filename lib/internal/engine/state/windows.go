@@ -35,7 +35,7 @@ func SaveWindows(plan *rule.Plan, m match.Matcher, parts Parts) []byte {
 		if _, open := m.Summary(partition); !open {
 			continue
 		}
-		if longer, windows := m.Save(AppendKey(body, m.Key(partition)), partition, chosen); windows > 0 {
+		if longer, windows, _ := m.Save(AppendKey(body, m.Key(partition)), partition, chosen); windows > 0 {
 			body = longer
 		}
 	}
