@@ -11,7 +11,6 @@ import (
 	"github.com/cep/cep/lib/event"
 	finder "github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/lang/expr"
-	"github.com/cep/cep/lib/internal/lang/rule"
 )
 
 // Package splitter holds this matcher against the naive one. Here are the
@@ -26,13 +25,9 @@ type harness struct {
 
 var shape = &event.Shape{Names: []string{"kind", "key"}}
 
-func newHarness(t *testing.T, text string) *harness {
+func newHarness(t testing.TB, text string) *harness {
 	t.Helper()
-	rules, err := rule.Compile([]rule.Source{{Text: text}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	h := new(harness)
+	rules, h := compile(t, text), new(harness)
 	h.finder, _ = finder.NewFinder(rules, finder.Options{})
 	h.Matcher = NewMatcher(rules.Plans[0], new(expr.Env), func(at event.Point, opener uint64, values []event.Value) {
 		h.found = append(h.found, fmt.Sprint(at, opener, values))
