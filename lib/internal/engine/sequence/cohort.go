@@ -70,10 +70,10 @@ func (m *Matcher) enlist(c *cohort, r *run) {
 func (m *Matcher) makeReady(c *cohort, r *run) {
 	at, unkeyed := &m.steps[c.step], uint64(0)
 	if c.tape != nil {
-		unkeyed = at.unkeyed
+		unkeyed = at.Unkeyed
 	}
 	c.ready.Push(r)
-	m.await(r, (at.ahead|at.nots)&^at.alike, unkeyed)
+	m.await(r, (at.Ahead|at.Nots)&^at.Alike, unkeyed)
 }
 
 // awaitAsOne makes a cohort wait, with the rows that it has now.
@@ -81,11 +81,11 @@ func (m *Matcher) awaitAsOne(c *cohort) {
 	at := &m.steps[c.step]
 	switch {
 	case c.tape == nil:
-		m.await(&c.run, at.alike, 0)
+		m.await(&c.run, at.Alike, 0)
 	case at.Min == at.Max: // a member leaves as soon as it is ready
 		m.await(&c.run, at.Set, 0)
 	default:
-		m.await(&c.run, at.Set|at.alike, 0)
+		m.await(&c.run, at.Set|at.Alike, 0)
 	}
 	if c.tape != nil && at.Adjacent {
 		m.p.adjacent = append(m.p.adjacent, &c.run)

@@ -174,7 +174,7 @@ func (l *loader) readRun(r *run, w *window) {
 		if r.step = int8(l.stepOf[label]); last != nil {
 			before = last.lastSeq()
 		}
-		if items -= 2; l.steps[r.step].repeats {
+		if items -= 2; l.steps[r.step].Repeats {
 			l.readStretch(r, label)
 			items -= 2
 		} else {
@@ -195,7 +195,7 @@ func (l *loader) follows(history *node, label int) bool {
 		return false
 	case history == nil:
 		return true
-	case l.steps[step].repeats:
+	case l.steps[step].Repeats:
 		return step >= l.stepOf[history.label]
 	}
 	return step >= l.stepOf[history.label] && history.labels()>>label&1 == 0
@@ -248,7 +248,7 @@ func (l *loader) readShared() {
 		if int(r.step) == sharing.last {
 			s.arrived = r.history.lastSeq()
 		} else {
-			l.await(r, l.steps[r.step].ahead, 0)
+			l.await(r, l.steps[r.step].Ahead, 0)
 		}
 		l.p.shares[step].Push(s)
 		added |= 1 << step
@@ -279,9 +279,9 @@ func (l *loader) resume() {
 		switch {
 		case !l.require(takes != 0 || ends != 0 && l.isComplete(r), "a run waits for nothing"):
 			return
-		case at.repeats && takes&at.Set != 0:
+		case at.Repeats && takes&at.Set != 0:
 			l.resumeTape(r, fresh)
-		case at.rests && l.taken(r) >= at.Max:
+		case at.Rests && l.taken(r) >= at.Max:
 			resting = append(resting, r)
 		default:
 			l.settle(r, fresh)
@@ -302,7 +302,7 @@ func (l *loader) resume() {
 // resumeTape lets a run go on at the end of its tape.
 func (l *loader) resumeTape(r *run, fresh bool) {
 	s := r.history.stretch
-	t, rides := &l.tapes[s.tape.loaded], l.steps[r.step].rides
+	t, rides := &l.tapes[s.tape.loaded], l.steps[r.step].Rides
 	if !l.require(s.to == len(t.rows) && (t.writer == nil || rides && t.writer.isCohort && t.writer.step == r.step), "a run cannot go on with its tape") {
 		return
 	}

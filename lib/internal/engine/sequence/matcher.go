@@ -150,7 +150,7 @@ func (m *Matcher) CatchUp() {}
 func (m *Matcher) End(complete bool) (undecided uint64) {
 	for w := m.oldestBy(math.MaxInt64); w != nil; w = m.oldestBy(math.MaxInt64) {
 		for r := range w.runs {
-			if !complete && m.steps[r.step].nots != 0 && m.isComplete(r) {
+			if !complete && m.steps[r.step].Nots != 0 && m.isComplete(r) {
 				undecided++
 				m.end(r)
 			} else {

@@ -103,7 +103,7 @@ func (m *Matcher) offer(r *run) {
 		return
 	}
 	// A run waits for the names ahead only once it has its minimum.
-	for _, next := range at.next {
+	for _, next := range at.Next {
 		names := passed & m.steps[next].Set
 		if names == 0 {
 			continue
@@ -114,7 +114,7 @@ func (m *Matcher) offer(r *run) {
 		}
 		m.take(m.newCopy(r.window, r.history.frozen()), m.steps[next].Label)
 	}
-	if passed&at.nots != 0 {
+	if passed&at.Nots != 0 {
 		m.end(r)
 	} else if names := passed & at.Set; names != 0 {
 		m.take(r, bits.TrailingZeros64(names))
@@ -135,10 +135,10 @@ func (m *Matcher) take(r *run, label int) {
 	m.leaveCohort(r)
 	r.step = int8(m.stepOf[label])
 	switch at := &m.steps[r.step]; {
-	case at.rides:
+	case at.Rides:
 		m.boarding = append(m.boarding, r)
 		return
-	case at.repeats:
+	case at.Repeats:
 		m.takeAlone(r, label)
 	default:
 		row, bytes := m.keep()
@@ -164,7 +164,7 @@ func (m *Matcher) moved(r *run) {
 	switch at := &m.steps[r.step]; {
 	case r.window == nil:
 		m.settleShared(r)
-	case at.rests && m.taken(r) >= at.Max:
+	case at.Rests && m.taken(r) >= at.Max:
 		m.resting = append(m.resting, r)
 	default:
 		m.settle(r, true)

@@ -90,7 +90,7 @@ func (m *Matcher) settleShared(shared *run) {
 	step := m.stepOf[first.Label]
 	sharing := m.steps[step].sharing
 	if int(shared.step) < sharing.last {
-		m.await(shared, m.steps[shared.step].ahead, 0)
+		m.await(shared, m.steps[shared.step].Ahead, 0)
 		return
 	}
 	if sharing.join {

@@ -7,22 +7,9 @@ import (
 	"github.com/cep/cep/lib/internal/lang/rule"
 )
 
-// step is a rule.Step, with what a run that stands at it can do next.
+// step is a rule.Step, with its part in the sharing that shared.go describes.
 type step struct {
 	rule.Step
-	next     []int  // the steps that can come next, farthest first
-	ahead    uint64 // their names
-	nots     uint64 // the names of the NOT steps directly after it
-	complete bool   // every later step is a NOT, or has minimum 0
-	repeats  bool   // its rows go on a tape
-
-	// See cohort.go.
-	rides   bool   // runs that can take more rows here do so in cohorts
-	rests   bool   // runs that can take no more are worth a cohort too
-	alike   uint64 // the names ahead whose conditions cannot tell the runs of a cohort apart
-	unkeyed uint64 // the other names ahead whose equality reads this step's rows
-
-	// See shared.go.
 	sharing *sharing // of an EACH step
 	join    uint64   // on the step before that one: the name of its join step
 }
@@ -53,60 +40,24 @@ func newProgram(s *rule.Sequence) *program {
 	for i := range s.Steps {
 		p.addStep(s, i)
 	}
-	for i := range p.steps {
-		p.planCohorts(i)
-	}
 	return p
 }
 
 func (p *program) addStep(s *rule.Sequence, i int) {
 	at := &p.steps[i]
-	at.Step, at.complete = s.Steps[i], true
-	at.repeats = at.Kind == rule.Plain && at.Max > 1
-	p.hasTapes = p.hasTapes || at.repeats
+	at.Step = s.Steps[i]
+	p.hasTapes = p.hasTapes || at.Repeats
 	p.stepOf = append(p.stepOf, slices.Repeat([]int{i}, bits.OnesCount64(at.Set))...)
 	if at.Adjacent {
 		p.adjacent |= at.Set
 	}
-	for j := i + 1; j < len(s.Steps) && at.complete; j++ {
-		later := s.Steps[j]
-		if later.Kind == rule.Not {
-			at.nots |= later.Set
-			continue
-		}
-		at.next = append([]int{j}, at.next...)
-		at.ahead |= later.Set
-		at.complete = later.Min == 0
-	}
 	if at.sharing = sharingOf(s, i); at.sharing != nil {
 		p.shared, p.sharedSet = append(p.shared, i), p.sharedSet|at.Set
+		p.steps[i-1].Rests = false // the runs that wait for a shared step are looked up one by one
 		if at.sharing.join {
 			p.steps[i-1].join = s.Steps[at.sharing.last+1].Set
 		}
 	}
-}
-
-func (p *program) planCohorts(i int) {
-	at := &p.steps[i]
-	if at.Kind == rule.All || at.Kind == rule.Not {
-		return
-	}
-	own := p.tests[at.Label]
-	// Runs that have taken the same row by an equality have the same value on their side of it.
-	sameKey := own.Equality != nil && own.Equality.Names&at.Set == 0 && own.Equality.RestLastOf&at.Set != 0
-	at.rides = at.repeats && (own.LastOf&at.Set != 0 || sameKey)
-
-	for names := at.ahead | at.nots; names != 0; names &= names - 1 {
-		bit, test := names&-names, p.tests[bits.TrailingZeros64(names)]
-		if test.LastOf&at.Set != 0 {
-			at.alike |= bit
-			at.rests = at.rests || test.Reads.Names != 0 && test.Equality == nil
-		} else if test.Equality != nil && test.Equality.Names&at.Set != 0 {
-			at.unkeyed |= bit
-		}
-	}
-	// The runs before an ADJACENT step last one row, and those before a shared EACH are looked up one by one.
-	at.rests = at.rests && i > 0 && at.ahead&(p.adjacent|p.sharedSet) == 0
 }
 
 // taken returns how many rows a run has taken at its step.
@@ -122,9 +73,9 @@ func (p *program) taken(r *run) int {
 func (p *program) wants(r *run, fresh bool) (takes, ends uint64) {
 	at, taken := &p.steps[r.step], p.taken(r)
 	if taken >= at.Min {
-		takes, ends = at.ahead|at.join, at.nots
+		takes, ends = at.Ahead|at.join, at.Nots
 	}
-	if taken < at.Max && at.repeats {
+	if taken < at.Max && at.Repeats {
 		takes |= at.Set
 	} else if taken < at.Max {
 		takes |= at.Set &^ r.history.labels()
@@ -137,5 +88,5 @@ func (p *program) wants(r *run, fresh bool) (takes, ends uint64) {
 
 func (p *program) isComplete(r *run) bool {
 	at := &p.steps[r.step]
-	return at.complete && p.taken(r) >= at.Min
+	return at.Complete && p.taken(r) >= at.Min
 }

@@ -148,7 +148,7 @@ func (m *Matcher) open() {
 			w.opener = *m.kept
 		}
 		m.addWindow(w, label, m.p.newest, 1)
-		if m.chargeRun(&w.run, bytes); m.steps[0].repeats {
+		if m.chargeRun(&w.run, bytes); m.steps[0].Repeats {
 			m.take(&w.run, label)
 		} else {
 			w.run.history = &w.first

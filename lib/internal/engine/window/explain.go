@@ -26,7 +26,9 @@ func Explain(rules *rule.Set) string {
 		section(&b, "filter", x.filter()...)
 		section(&b, "fields", x.fields())
 		section(&b, "indexes", x.indexes(dispatches(rules.Plans))...)
-		section(&b, "per run", x.residuals()...)
+		section(&b, "shared", x.residuals(false)...)
+		section(&b, "per run", x.residuals(true)...)
+		section(&b, "cost", x.cost()...)
 		section(&b, "matches", plan.Form.DescribeMatches()...)
 	}
 	for _, f := range rules.Functions {
@@ -153,11 +155,31 @@ func (x *explanation) clauseName(label int) string {
 	return x.names[label].Text
 }
 
-func (x *explanation) residuals() (lines []string) {
+// isPerRun reports whether each waiting run, or for UNTIL each window, tests a clause by itself.
+func (x *explanation) isPerRun(label int) bool {
+	if until, _ := x.plan.Form.ClosedBy(); label == len(x.names) {
+		return until.ReadsRuns()
+	}
+	return x.plan.Form.TestedPerRun()>>label&1 != 0
+}
+
+// residuals lists what the operators test for each run, or else what they test once for many.
+func (x *explanation) residuals(perRun bool) (lines []string) {
 	for label, note := range x.in.Notes.Clauses {
-		if note.Residual != "" {
-			lines = append(lines, x.clauseName(label)+": "+note.Residual)
+		if x.isPerRun(label) == perRun && (perRun || note.Residual != "") {
+			lines = append(lines, x.clauseName(label)+": "+cmp.Or(note.Residual, note.Equality))
 		}
 	}
 	return lines
+}
+
+func (x *explanation) cost() []string {
+	lines := x.plan.Form.DescribeCost()
+	if x.residuals(true) != nil {
+		lines = slices.Insert(lines, 0, "grows with the open runs, since each tests what stands under \"per run\"")
+	}
+	if lines == nil {
+		return []string{"an event costs the same however many windows are open"}
+	}
+	return append(lines, "for cheaper ways, see \"What a rule costs\" in docs/rules.md")
 }

@@ -120,8 +120,8 @@ func (c *compiler) test(conjuncts []conjunct) Test {
 			rest := slices.Delete(slices.Clone(residual), i, i+1)
 			test.Equality = &Equality{
 				Row: expr.Compile(row), History: expr.Compile(history),
-				Rest:  expr.CompileCondition(nodes(rest)...),
-				Names: expr.ReadsOf(history).Names, RestLastOf: lastOf(rest),
+				Rest:    expr.CompileCondition(nodes(rest)...),
+				Follows: follows(history), RestReads: len(expr.ReadsOf(nodes(rest)...).List) > 0, RestLastOf: lastOf(rest),
 			}
 			note.Equality, note.Residual = describe(residual[i:i+1]), describe(rest)
 		}
@@ -143,6 +143,16 @@ func lastOf(conjuncts []conjunct) uint64 {
 			}
 		})
 	}
+	return names
+}
+
+// follows returns Equality.Follows for the history's side. The first row of a name stays what it is.
+func follows(side *expr.Node) (names uint64) {
+	side.Walk(func(n *expr.Node) {
+		if n.Op == expr.OpLast || n.Op == expr.OpAggregate || n.Op == expr.OpFirst && n.Offset > 0 {
+			names |= n.Set
+		}
+	})
 	return names
 }
 

@@ -13,6 +13,10 @@ type Form interface {
 	TakesNullKeys() bool
 	// ClosedBy returns what lets an event close a window: its UNTIL or nil, and its WITHIN n EVENTS or 0.
 	ClosedBy() (until *Test, events int64)
+	// TestedPerRun returns the names whose conditions each waiting run must test by itself.
+	TestedPerRun() (names uint64)
+	// DescribeCost says, for people, what else makes an event cost more as more windows are open.
+	DescribeCost() []string
 	// DescribeMatches says, for people, when a match comes out and what may drop it.
 	DescribeMatches() []string
 

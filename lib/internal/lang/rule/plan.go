@@ -84,6 +84,14 @@ type Test struct {
 	Calls bool // Residual calls a user's function
 }
 
+// ReadsRuns reports whether a run that the row on offer meets needs a test of its own, after any look-up by the Equality.
+func (t *Test) ReadsRuns() bool {
+	if t.Equality != nil {
+		return t.Equality.RestReads
+	}
+	return len(t.Reads.List) > 0
+}
+
 // Equality splits a residual into `Row = History AND Rest`. It holds when
 // neither side is NULL and both have the same expr.Key.
 type Equality struct {
@@ -91,7 +99,8 @@ type Equality struct {
 	History expr.Expression // reads only Env.History
 	Rest    expr.Condition  // or nil
 
-	Names      uint64 // whose rows History reads
+	Follows    uint64 // the names whose further rows can change the value of History
+	RestReads  bool   // Rest reads the history
 	RestLastOf uint64 // as Test.LastOf, for Rest
 }
 
@@ -114,29 +123,6 @@ type Sequence struct {
 	Having       expr.Condition // or nil; reads Env.History
 	SkipPastLast bool
 	Suppress     int64 // nanoseconds, or 0
-}
-
-// StepKind says how a step takes events.
-type StepKind uint8
-
-// The kinds of step.
-const (
-	Plain StepKind = iota
-	Each
-	Not
-	All
-)
-
-// Unbounded is the Max of a step without an upper limit.
-const Unbounded = int(^uint(0) >> 1)
-
-// Step is one step of a Sequence.
-type Step struct {
-	Kind     StepKind
-	Adjacent bool
-	Min, Max int    // events taken: 1 and 1 for EACH, the number of names for ALL, 0 and 0 for NOT
-	Label    int    // of its first name; those of ALL follow, left to right
-	Set      uint64 // the bits of its names
 }
 
 // Recognize is the plan of a MATCH_RECOGNIZE.

@@ -20,6 +20,31 @@ func (*Recognize) TakesNullKeys() bool { return true }
 // ClosedBy implements Form.
 func (*Recognize) ClosedBy() (until *Test, events int64) { return nil, 0 }
 
+// TestedPerRun implements Form.
+func (r *Recognize) TestedPerRun() (names uint64) {
+	for label := range r.Names {
+		if r.Names[label].ReadsRuns() {
+			names |= 1 << label
+		}
+	}
+	return names
+}
+
+// DescribeCost implements Form.
+func (r *Recognize) DescribeCost() (lines []string) {
+	const noticeable = 10
+	most := 0
+	r.Pattern.Walk(func(p *syntax.Pattern) {
+		if p.Kind == syntax.PatternRepeat {
+			most = max(most, p.Min, p.Max)
+		}
+	})
+	if most >= noticeable {
+		lines = append(lines, fmt.Sprintf("grows with the count of %d, since there is a run for each count up to it; in a SEQUENCE a count costs nothing", most))
+	}
+	return lines
+}
+
 // DescribeMatches implements Form.
 func (r *Recognize) DescribeMatches() []string {
 	lines := []string{"come out once no preferred match is possible and earlier windows of the key are decided"}

@@ -169,6 +169,10 @@ func (s *Sequence) bindMeasures(c *compiler) {
 func (s *Sequence) complete(c *compiler) {
 	p := c.plan
 	s.Names = c.names()
+	for i := range s.Steps {
+		s.planNext(i)
+		s.planCohorts(i)
+	}
 	if c.until != nil {
 		until := c.test(c.until)
 		s.Until = &until
