@@ -44,7 +44,7 @@ func (m *Matcher) Load(id uint32, saved *pack.Cursor) {
 	if l.readRows(latest); !l.require(len(l.rows) > 0, "a partition has no row") {
 		return
 	}
-	if m.p = m.partitions[id]; m.p == nil {
+	if m.p = m.partition(id); m.p == nil {
 		m.addPartition(id, l.rows[0].Point())
 	} else if first := l.rows[0].Point(); first.Before(m.p.due) {
 		m.p.due = first
@@ -75,8 +75,10 @@ func (l *loader) index(limit int, problem string) (int, bool) {
 }
 
 func (l *loader) readRows(latest uint64) {
+	const leastRowBytes = 4
 	var before event.Point
-	for n := l.saved.Array(); n > 0 && l.saved.Err == nil; n-- {
+	n := l.saved.Array()
+	for l.rows = slices.Grow(l.rows, min(n, len(l.saved.Rest)/leastRowBytes)); n > 0 && l.saved.Err == nil; n-- {
 		row := expr.Row{Values: make([]event.Value, l.plan.Sent)}
 		state.ReadRow(l.saved, &row, before)
 		l.require(row.Seq <= latest, "a row is later than its partition's last")
@@ -111,7 +113,8 @@ func (l *loader) readTapes() {
 
 func (l *loader) readWindows() {
 	var older *window
-	for n := l.saved.Array(); n > 0; n-- {
+	n := l.saved.Array()
+	for l.runs = slices.Grow(l.runs, min(n, len(l.rows))); n > 0; n-- {
 		var head [windowHead]int64
 		runs := l.saved.Row(head[:])
 		if !l.require(runs > 0 && 0 <= head[0] && head[0] < int64(len(l.rows)), "a window lacks its opener or its runs") {

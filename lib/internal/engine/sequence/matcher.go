@@ -7,7 +7,6 @@ package sequence
 
 import (
 	"iter"
-	"maps"
 	"math"
 	"math/bits"
 	"slices"
@@ -27,7 +26,7 @@ type Matcher struct {
 	env  *expr.Env
 	emit match.Emit
 
-	partitions map[uint32]*partition
+	partitions []*partition // by ID; nil where there is no window
 	byAge      queue.PlacedHeap[*partition]
 	spare      *partition
 	bytes      int64
@@ -56,14 +55,14 @@ func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) *Matcher {
 	form := plan.Form.(*rule.Sequence)
 	return &Matcher{
 		program: newProgram(form), plan: plan, form: form, env: env, emit: emit,
-		partitions: map[uint32]*partition{}, riding: make([]*cohort, len(form.Steps)),
+		riding: make([]*cohort, len(form.Steps)),
 	}
 }
 
 // Offer implements match.Matcher.
 func (m *Matcher) Offer(id uint32, row *expr.Row, opens bool) (memory int64) {
 	m.Advance(row.Time)
-	if m.p = m.partitions[id]; m.p == nil {
+	if m.p = m.partition(id); m.p == nil {
 		if !opens {
 			return m.bytes
 		}
@@ -172,7 +171,7 @@ func (m *Matcher) Memory() int64 { return m.bytes }
 // Openers implements match.Matcher.
 func (m *Matcher) Openers(id uint32) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
-		if p := m.partitions[id]; p != nil {
+		if p := m.partition(id); p != nil {
 			for w := p.oldest; w != nil && yield(w.opener.Seq); w = w.newer {
 			}
 		}
@@ -180,11 +179,19 @@ func (m *Matcher) Openers(id uint32) iter.Seq[uint64] {
 }
 
 // Partitions implements match.Matcher.
-func (m *Matcher) Partitions() iter.Seq[uint32] { return maps.Keys(m.partitions) }
+func (m *Matcher) Partitions() iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		for id, p := range m.partitions {
+			if p != nil && !yield(uint32(id)) {
+				return
+			}
+		}
+	}
+}
 
 // Summary implements match.Matcher.
 func (m *Matcher) Summary(id uint32) (s match.Summary, open bool) {
-	p := m.partitions[id]
+	p := m.partition(id)
 	if p == nil {
 		return s, false
 	}
@@ -193,12 +200,12 @@ func (m *Matcher) Summary(id uint32) (s match.Summary, open bool) {
 
 // Key implements match.Matcher.
 func (m *Matcher) Key(id uint32) []event.Value {
-	return m.plan.AppendKey(nil, &m.partitions[id].oldest.opener)
+	return m.plan.AppendKey(nil, &m.partition(id).oldest.opener)
 }
 
 // Remove implements match.Matcher.
 func (m *Matcher) Remove(id uint32, chosen match.Choice) {
-	if m.p = m.partitions[id]; m.p == nil {
+	if m.p = m.partition(id); m.p == nil {
 		return
 	}
 	for w := range m.p.windows {

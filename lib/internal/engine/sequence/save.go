@@ -49,7 +49,7 @@ type piece struct{ from, index int }
 
 // Save implements match.Matcher.
 func (m *Matcher) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, windows, rows int) {
-	p, s := m.partitions[id], &m.saver
+	p, s := m.partition(id), &m.saver
 	if p == nil {
 		return b, 0, 0
 	}
@@ -84,6 +84,9 @@ func (m *Matcher) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, wind
 // gather lists the chosen windows, the shared runs that stand for copies in them, and the rows and stretches of both.
 func (m *Matcher) gather(p *partition, chosen match.Choice) {
 	s := &m.saver
+	if most := int(p.bytes / windowBytes); chosen == nil { // growing long lists by steps would take as long as all the rest
+		s.windows, s.rows = slices.Grow(s.windows, most), slices.Grow(s.rows, most)
+	}
 	for w := range p.windows {
 		if chosen.Has(w.opener.Seq) {
 			s.windows = append(s.windows, w)

@@ -168,7 +168,7 @@ func TestStateHasOnlyTheChosenWindowsRowsAndEachOnce(t *testing.T) {
 		from          uint64
 		windows, rows int
 	}{{0, 1000, 1000}, {2700, 100, 100}} {
-		saved, windows := h.Save(nil, 0, func(opener uint64) bool { return opener > c.from })
+		saved, windows, _ := h.Save(nil, 0, func(opener uint64) bool { return opener > c.from })
 		var parts []any
 		if err := msgpack.Unmarshal(saved, &parts); err != nil || windows != c.windows || len(parts[1].([]any)) != c.rows || len(saved) > 50*c.rows {
 			t.Errorf("after %d: %d windows in %d bytes: %v", c.from, windows, len(saved), err)
@@ -192,7 +192,7 @@ func FuzzLoad(f *testing.F) {
 		for _, e := range events[:15] {
 			h.give(int(e.Values[0].Int()), int(e.Values[1].Int()))
 		}
-		saved, _ := h.Save(nil, 0, nil)
+		saved, _, _ := h.Save(nil, 0, nil)
 		f.Add(uint8(i), saved, false)
 		f.Add(uint8(i), saved, true)
 	}

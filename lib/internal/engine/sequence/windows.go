@@ -104,6 +104,13 @@ func (m *Matcher) partitionBytes() int64 {
 	return int64(unsafe.Sizeof(partition{}) + unsafe.Sizeof(index{})*uintptr(len(m.tests)))
 }
 
+func (m *Matcher) partition(id uint32) *partition {
+	if int(id) >= len(m.partitions) {
+		return nil
+	}
+	return m.partitions[id]
+}
+
 // addPartition makes a partition the one at hand. Its first window must open at that point, or later.
 func (m *Matcher) addPartition(id uint32, due event.Point) {
 	if m.p, m.spare = m.spare, nil; m.p == nil {
@@ -111,6 +118,9 @@ func (m *Matcher) addPartition(id uint32, due event.Point) {
 		if len(m.shared) > 0 {
 			m.p.shares = make([]queue.Queue[share], len(m.steps))
 		}
+	}
+	if more := int(id) + 1 - len(m.partitions); more > 0 {
+		m.partitions = append(m.partitions, make([]*partition, more)...)
 	}
 	m.p.id, m.p.due, m.p.latest, m.partitions[id] = id, due, 0, m.p
 	m.byAge.Push(m.p)
@@ -125,7 +135,7 @@ func (m *Matcher) tidy() {
 		m.prune()
 	}
 	if p.oldest == nil {
-		delete(m.partitions, p.id)
+		m.partitions[p.id] = nil
 		m.byAge.Remove(p)
 		m.charge(-m.partitionBytes())
 		p.adjacent, m.spare = emptied(p.adjacent), p

@@ -84,12 +84,16 @@ func (s *Shelf) use(id uint32) {
 		return
 	}
 	s.makeRoom()
-	if more := int(id) + 1 - len(s.slots); more > 0 {
-		s.slots = append(s.slots, make([]slot, more)...)
-	}
+	s.reach(id)
 	s.fetch(id)
 	s.slots[id].isRecent = true
 	s.recent.Push(id)
+}
+
+func (s *Shelf) reach(id uint32) {
+	if more := int(id) + 1 - len(s.slots); more > 0 {
+		s.slots = append(s.slots, make([]slot, more)...)
+	}
 }
 
 // makeRoom shelves the partitions that have gone longest without a row, as the clock algorithm finds them.
@@ -236,8 +240,16 @@ func (s *Shelf) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, window
 
 // Load implements match.Matcher.
 func (s *Shelf) Load(id uint32, saved *pack.Cursor) {
-	s.use(id)
-	s.matcher.Load(id, saved)
+	if s.reach(id); s.recent.Len() < s.room || s.slots[id].isRecent {
+		s.use(id)
+		s.matcher.Load(id, saved)
+		return
+	}
+	// With no room it is cheapest to shelve this very partition, which is still in the processor's cache.
+	s.fetch(id)
+	if s.matcher.Load(id, saved); saved.Err == nil {
+		s.shelve(id)
+	}
 }
 
 // Remove implements match.Matcher.
