@@ -109,7 +109,7 @@ func (d *dispatch) offer(f *Finder, e *event.Event) error {
 		}
 	}
 	for _, key := range d.keys {
-		if !f.nullKey && f.fields.value(e, key.field).IsNull() {
+		if f.keyless == nil && f.fields.value(e, key.field).IsNull() {
 			key.count(e)
 		}
 	}
@@ -125,12 +125,19 @@ func (d *dispatch) offerTo(t *tracker, e *event.Event, met bool) error {
 	if !met { // whether it was offered at all hangs on when the partitions were freed
 		t.env.Counts = counts
 	}
-	if word, bit := &d.always[t.index/64], uint64(1)<<(t.index%64); t.live() > 0 {
-		*word |= bit
+	if t.live > 0 {
+		d.wake(t)
 	} else {
-		*word &^= bit
+		d.always[t.index/64] &^= 1 << (t.index % 64)
 	}
 	return err
+}
+
+// wake has every event offered to a rule that has partitions, if its open windows need them all.
+func (d *dispatch) wake(t *tracker) {
+	if t.in.Guarded == rule.NoOpener {
+		d.always[t.index/64] |= 1 << (t.index % 64)
+	}
 }
 
 // count has the event counted if any of the rules does not hide it.
@@ -138,7 +145,7 @@ func (k *keyField) count(e *event.Event) {
 	for _, t := range k.trackers {
 		counts := t.env.Counts
 		t.admit(e)
-		if t.env.Counts = counts; t.finder.nullKey {
+		if t.env.Counts = counts; t.finder.keyless != nil {
 			return
 		}
 	}

@@ -28,10 +28,9 @@ type Finder struct {
 	prefilter []fieldTest // or nil
 	openFrom  uint64
 
-	uses     []match.Use
-	nullKey  bool // some rule has found no key in the event on offer
-	nullKeys uint64
-	unswept  int // events since the last sweep
+	uses    []match.Use
+	keyless *tracker // a rule that has found no key in the event on offer, which is counted once for all rules
+	unswept int      // events since the last sweep
 }
 
 // sweepEvery is how many events may pass, for each rule, before partitions whose windows have ended are freed.
@@ -72,9 +71,9 @@ func (f *Finder) Offer(e *event.Event) (uses []match.Use, err error) {
 			err = f.trackers[i].offer(e)
 		}
 	}
-	if f.nullKey {
-		f.nullKey = false
-		f.nullKeys++
+	if f.keyless != nil {
+		f.keyless.keyless++
+		f.keyless = nil
 	}
 	return f.uses, err
 }
@@ -94,7 +93,7 @@ func (f *Finder) lookAt(e *event.Event) error {
 		}
 		t.env.Counts = expr.Counts{}
 	}
-	f.nullKey = false
+	f.keyless = nil
 	return nil
 }
 
@@ -109,12 +108,12 @@ func (f *Finder) Advance(now int64) {
 // Ended says that no window of an open-ended rule's partition with an opener up to through is still open.
 func (f *Finder) Ended(rule int, partition uint32, through uint64) {
 	t := f.trackers[rule]
-	if int(partition) >= len(t.partitions) {
+	if !t.plan.OpenEnded || !t.has(partition) {
 		return
 	}
-	if p := t.partitions[partition]; p.opener != 0 && p.opener <= through {
-		p.opener = 0
-		t.release(p)
+	if p := t.at(partition); p.latest != noWindow && uint64(p.latest) <= through {
+		p.latest = noWindow
+		t.release(partition)
 	}
 }
 
@@ -123,8 +122,8 @@ func (f *Finder) Ended(rule int, partition uint32, through uint64) {
 func (f *Finder) LookBack() uint64 {
 	least := uint64(math.MaxUint64)
 	for _, t := range f.trackers {
-		for i := 0; t.in.Depth > 0 && i < len(t.partitions); i++ {
-			least = min(least, t.partitions[i].past.oldest())
+		for i := range t.pasts {
+			least = min(least, t.pasts[i].oldest())
 		}
 	}
 	return least
@@ -133,25 +132,16 @@ func (f *Finder) LookBack() uint64 {
 // Partitions returns how many partitions hold something, over all rules.
 func (f *Finder) Partitions() (count int) {
 	for _, t := range f.trackers {
-		count += t.live()
+		count += t.live
 	}
 	return count
 }
 
-// Memory estimates the bytes that partitions hold, and returns the rule that holds most.
-func (f *Finder) Memory() (bytes int64, rule int) {
-	for i, t := range f.trackers {
-		if bytes += t.memory; t.memory > f.trackers[rule].memory {
-			rule = i
-		}
-	}
-	return bytes, rule
-}
-
 // Counts returns, by name, how many events had a NULL key, and how many operations had no answer.
 func (f *Finder) Counts() map[string]uint64 {
-	counts := map[string]uint64{"null_key": f.nullKeys}
+	counts := map[string]uint64{}
 	for _, t := range f.trackers {
+		counts["null_key"] += t.keyless
 		for name, count := range t.env.Counts.Map() {
 			counts[name] += count
 		}

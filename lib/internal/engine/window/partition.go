@@ -7,141 +7,156 @@ import (
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/lang/expr"
-	"github.com/cep/cep/lib/internal/queue"
 )
 
-// partition is what a rule keeps for one key.
+// partition is what every rule keeps for one key. What only some rules need
+// is in lists beside the table, by ID, so that the others do not pay for it.
 type partition struct {
-	id       uint32
-	live     bool
-	watched  bool   // the id is in table.watches, perhaps from an earlier key
-	deadline int64  // of the latest window
-	opener   uint64 // of the latest window of an open-ended rule, or 0 once it has ended
-	past     past
-	order    []event.Value // the last row's ORDER BY
-	windows  windows
-	key      expr.Key
-	keys     string // in place of key, if there are several
-	memory   int64
+	// latest is the deadline of the latest window. For an open-ended rule it is that
+	// window's opener, and for WITHIN n EVENTS the number of rows so far.
+	latest  int64
+	watchAt int64
 }
 
-// table finds a rule's partitions by key and by id.
-type table struct {
-	partitions []*partition
-	free       []*partition
-	byKey      expr.Index[*partition]
-	byKeys     map[string]*partition
-	keys       []byte
-	watches    queue.Queue[watch] // by time
-}
+// noWindow is a partition's latest before its first window, and once its windows are known to have ended.
+const noWindow = math.MinInt64
 
-// watch is a time at which to see whether a partition's windows have all ended.
-type watch struct {
-	time      int64
-	partition *partition
-}
+// partitions are those of one rule. A key is the canonical msgpack of its values.
+type partitions struct {
+	table[partition]
+	key     key // of the last look-up
+	encoded []byte
 
-// entryBytes is about what an entry of a map costs.
-const entryBytes = 64
+	pasts       []past    // if the rule looks back
+	orders      []lastRow // if it checks ORDER BY
+	recollected int64     // the bytes that those two refer to
+
+	// The partitions to look at again form a queue through the entries' links, by
+	// watchAt. A link is 0 outside the queue, and else the next ID plus 2, or 1 at the end.
+	watched, lastWatched uint32
+}
 
 // keptForOrder bounds the partitions that are kept only to check ORDER BY.
 // Any further key is checked only while it has an open window.
 const keptForOrder = 16_384
 
-func (t *table) live() int { return len(t.partitions) - len(t.free) }
+func (p *partitions) at(id uint32) *partition { return &p.entries[id].value }
 
-// partition returns the row's partition. If there is none it makes one, or returns nil.
-func (t *tracker) partition(create bool) (p *partition) {
-	var key expr.Key
-	switch keys := t.in.Keys; len(keys) {
-	case 0:
-		if t.live() > 0 {
-			return t.partitions[0]
-		}
-	case 1:
-		key = expr.KeyOf(t.row.Values[keys[0]])
-		p = t.byKey.Get(key)
-	default:
-		t.keys = t.keys[:0]
+// partition returns the ID of the row's partition. If there is none it makes one, or returns none.
+func (t *tracker) partition(create bool) (id uint32) {
+	keys := t.in.Keys
+	if len(keys) == 0 && t.live > 0 {
+		return 0
+	}
+	if len(keys) != 1 || !t.key.setToWord(&t.row.Values[keys[0]]) {
+		t.encoded = t.encoded[:0]
 		for _, slot := range keys {
-			t.keys = expr.AppendKey(t.keys, t.row.Values[slot])
+			t.encoded = expr.AppendCanonical(t.encoded, t.row.Values[slot])
 		}
-		p = t.byKeys[string(t.keys)]
+		t.key = keyOf(t.encoded)
 	}
-	if p == nil && create {
-		p = t.create(key)
+	if id = t.find(&t.key); id == none && create {
+		return t.create()
 	}
-	return p
+	return id
 }
 
-func (t *tracker) create(key expr.Key) (p *partition) {
-	if last := len(t.free) - 1; last >= 0 {
-		p, t.free = t.free[last], t.free[:last]
-	} else {
-		p = &partition{id: uint32(len(t.partitions))}
-		t.partitions = append(t.partitions, p)
+// setToWord makes the key of a short text that cannot spell a number, as most keys are, without encoding it first.
+func (k *key) setToWord(v *event.Value) bool {
+	text := v.Text()
+	if v.Kind() != event.KindText || len(text) == 0 || len(text) >= shortKey || text[0] <= '9' {
+		return false
 	}
-	p.live, p.deadline = true, math.MinInt64
-	switch len(t.in.Keys) {
-	case 0:
-	case 1:
-		p.key = key.Clone()
-		t.byKey.Put(key, p)
-	default:
-		if t.byKeys == nil {
-			t.byKeys = map[string]*partition{}
-		}
-		p.keys = string(t.keys)
-		t.byKeys[p.keys] = p
+	const fixstr = 0xa0
+	word := uint64(0)
+	for i := len(text) - 1; i >= 0; i-- {
+		word = (word | uint64(text[i])) << 8
 	}
-	t.charge(p, int64(unsafe.Sizeof(*p))+entryBytes+2*key.Size()+int64(len(p.keys)))
-	return p
+	word |= fixstr | uint64(len(text))
+	k.bits, k.tag, k.long = word, shortTag(word, 1+len(text)), nil
+	return true
+}
+
+// lookUp returns the ID of the partition with those values as its key, or none.
+func (p *partitions) lookUp(values []event.Value) uint32 {
+	p.encoded = p.encoded[:0]
+	for _, v := range values {
+		p.encoded = expr.AppendCanonical(p.encoded, v)
+	}
+	p.key = keyOf(p.encoded)
+	return p.find(&p.key)
+}
+
+// create makes a partition for the key that the last look-up did not find.
+func (t *tracker) create() uint32 {
+	id := t.add(&t.key)
+	t.at(id).latest = noWindow
+	if t.in.Depth > 0 { // such a rule frees no partition, so the ID is new
+		t.pasts = append(t.pasts, past{})
+	}
+	if t.in.Order != nil && int(id) == len(t.orders) {
+		t.orders = append(t.orders, nil)
+	}
+	if t.closer != nil {
+		t.closer.prepare(id)
+	}
+	return id
 }
 
 // release frees a partition that has no open window, unless later rows need it.
-func (t *tracker) release(p *partition) {
-	if t.in.Depth > 0 || t.in.Order != nil && t.live() <= keptForOrder {
+func (t *tracker) release(id uint32) {
+	if t.in.Depth > 0 || t.in.Order != nil && t.live <= keptForOrder {
 		return
 	}
-	if len(t.in.Keys) > 1 {
-		delete(t.byKeys, p.keys)
+	if t.in.Order != nil {
+		t.recollected -= expr.Size(t.orders[id])
+		t.orders[id] = nil
+	}
+	t.remove(id)
+}
+
+// memory estimates, in constant time, the bytes that the rule's partitions hold.
+func (t *tracker) memory() int64 {
+	bytes := t.bytes() + t.recollected + int64(len(t.pasts))*int64(unsafe.Sizeof(past{}))
+	if t.in.Order != nil {
+		bytes += int64(t.live) * int64(unsafe.Sizeof(lastRow{}))
+	}
+	if t.closer != nil {
+		bytes += t.closer.bytes()
+	}
+	return bytes
+}
+
+// watch has the partition looked at again from that time on. One place in the queue is
+// enough, however many windows the partition opens. It may be one that an earlier key took.
+func (p *partitions) watch(id uint32, time int64) {
+	e := &p.entries[id]
+	if e.link != 0 {
+		return
+	}
+	if e.link, e.value.watchAt = 1, time; p.watched == none {
+		p.watched = id
 	} else {
-		t.byKey.Delete(p.key)
+		p.entries[p.lastWatched].link = id + 2
 	}
-	t.memory -= p.memory
-	*p = partition{id: p.id, watched: p.watched}
-	t.free = append(t.free, p)
-}
-
-func (t *tracker) charge(p *partition, bytes int64) {
-	p.memory += bytes
-	t.memory += bytes
-}
-
-// watch has the partition looked at again from that time on. One entry for
-// each partition is enough, however many windows it opens.
-func (t *tracker) watch(p *partition, time int64) {
-	if !p.watched {
-		p.watched = true
-		t.watches.Push(watch{time, p})
-	}
+	p.lastWatched = id
 }
 
 // sweep frees partitions whose windows have ended by now, at most one WITHIN late.
 func (t *tracker) sweep(now int64) {
-	for w := t.watches.Front(); w != nil && w.time <= now; w = t.watches.Front() {
-		p := w.partition
-		t.watches.Drop(1)
-		if p.watched = false; !p.live {
+	for t.watched != none && t.at(t.watched).watchAt <= now {
+		id := t.watched
+		e := &t.entries[id]
+		if t.watched, e.link = e.link-2, 0; !t.has(id) { // 1-2 is none
 			continue
 		}
 		if t.closer != nil {
-			t.closer.expire(p, now)
+			t.closer.expire(id, now)
 		}
-		if t.isOpen(p, now) {
-			t.watch(p, match.Later(now, t.plan.Within)) // not p.deadline, which would be out of order
+		if t.isOpen(id, now) {
+			t.watch(id, match.Later(now, t.plan.Within)) // not the deadline, which would be out of order
 		} else {
-			t.release(p)
+			t.release(id)
 		}
 	}
 }

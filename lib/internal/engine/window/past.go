@@ -18,12 +18,14 @@ type past struct {
 	next   int           // the place of the next row
 }
 
+const seqBytes = 8
+
 // exchange fills the PREV slots of env.Row, keeps its values in turn, and returns the bytes gained.
 func (r *past) exchange(in *rule.Intake, env *expr.Env) (bytes int64) {
 	row, width := env.Row.Values, len(in.Recalls)
 	if r.next == len(r.seqs) {
 		r.seqs, r.values = append(r.seqs, 0), append(r.values, make([]event.Value, width)...)
-		bytes = 8 + expr.Size(r.values[r.next*width:])
+		bytes = seqBytes + expr.Size(r.values[r.next*width:])
 	}
 	for i := range in.Recalls {
 		recall, place := &in.Recalls[i], &r.values[r.next*width+i]
@@ -62,12 +64,16 @@ func (r *past) oldest() uint64 {
 	return r.seqs[r.next%len(r.seqs)]
 }
 
+// lastRow has the ORDER BY values of a partition's last row. It is nil before the first.
+type lastRow []event.Value
+
 // keepsOrder is checkOrder for what nearly every ORDER BY is: one integer, that rises.
-func (t *tracker) keepsOrder(p *partition) bool {
-	if len(p.order) != 1 || t.in.Order[0].Descending {
+func (t *tracker) keepsOrder(id uint32) bool {
+	last := t.orders[id]
+	if len(last) != 1 || t.in.Order[0].Descending {
 		return false
 	}
-	before, now := &p.order[0], &t.row.Values[t.in.Order[0].Slot]
+	before, now := &last[0], &t.row.Values[t.in.Order[0].Slot]
 	if before.Kind() != event.KindInt || now.Kind() != event.KindInt || now.Int() < before.Int() {
 		return false
 	}
@@ -76,24 +82,22 @@ func (t *tracker) keepsOrder(p *partition) bool {
 }
 
 // checkOrder compares the row's ORDER BY with that of the partition's row before.
-func (t *tracker) checkOrder(p *partition) error {
-	decided := p.order == nil
+func (t *tracker) checkOrder(id uint32) error {
+	decided := t.orders[id] == nil
 	if decided {
-		p.order = make([]event.Value, len(t.in.Order))
-		t.charge(p, expr.Size(p.order))
+		t.orders[id] = make(lastRow, len(t.in.Order))
+		t.recollected += expr.Size(t.orders[id])
 	}
 	for i := range t.in.Order {
 		order := &t.in.Order[i]
-		before, now := &p.order[i], &t.row.Values[order.Slot]
+		before, now := &t.orders[id][i], &t.row.Values[order.Slot]
 		if !decided {
 			step := direction(&order.Order, before, now)
 			if decided = step != 0; step > 0 {
 				return t.disorder(order, *before, *now)
 			}
 		}
-		if gained := expr.Keep(before, *now); gained != 0 {
-			t.charge(p, gained)
-		}
+		t.recollected += expr.Keep(before, *now)
 	}
 	return nil
 }

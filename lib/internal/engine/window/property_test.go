@@ -112,14 +112,14 @@ func TestDispatchChangesNoUse(t *testing.T) {
 				got = append(got, fmt.Sprint(use.Rule, describe(use)))
 			}
 			for i, f := range alone {
-				before := f.nullKeys
+				before := f.Counts()["null_key"]
 				for _, use := range offer(t, f, e) {
 					want = append(want, fmt.Sprint(i, describe(use)))
 				}
-				keyless |= f.nullKeys - before
+				keyless |= f.Counts()["null_key"] - before
 			}
-			if nullKeys += keyless; !slices.Equal(got, want) || together.nullKeys != nullKeys {
-				t.Fatalf("seed %d, event %d: %d NULL keys, want %d\ngot  %q\nwant %q", seed, e.Seq, together.nullKeys, nullKeys, got, want)
+			if nullKeys += keyless; !slices.Equal(got, want) || together.Counts()["null_key"] != nullKeys {
+				t.Fatalf("seed %d, event %d: %d NULL keys, want %d\ngot  %q\nwant %q", seed, e.Seq, together.Counts()["null_key"], nullKeys, got, want)
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package window
 
 import (
-	"math"
 	"time"
 
 	"github.com/cep/cep/lib/event"
@@ -25,9 +24,9 @@ type tracker struct {
 	nullKeys           bool     // NULL is a key like any other
 	spelling           spelling
 
-	table
-	closer *closer // nil unless events close windows
-	memory int64
+	partitions
+	closer  *closer // nil unless events close windows
+	keyless uint64  // its share of the count of events without a key
 }
 
 func newTracker(f *Finder, index int, plan *rule.Plan, zone *time.Location) *tracker {
@@ -41,7 +40,7 @@ func newTracker(f *Finder, index int, plan *rule.Plan, zone *time.Location) *tra
 		spelling:  newSpelling(in.Spelled),
 	}
 	t.env = expr.Env{Row: &t.row, Zone: zone}
-	t.closer = newCloser(t)
+	t.closer, t.watched = newCloser(t), none
 	return t
 }
 
@@ -50,7 +49,7 @@ func (t *tracker) offer(e *event.Event) (err error) {
 	if !t.admit(e) {
 		return nil
 	}
-	var p *partition
+	p := uint32(none)
 	if t.remembers {
 		if p, err = t.remember(); err != nil {
 			return err
@@ -71,7 +70,7 @@ func (t *tracker) offer(e *event.Event) (err error) {
 		t.row.Satisfies = satisfied
 		p = t.use(e, p)
 	}
-	if p != nil && t.in.Depth == 0 && !t.isOpen(p, e.Time) {
+	if p != none && t.in.Depth == 0 && !t.isOpen(p, e.Time) {
 		t.release(p)
 	}
 	return nil
@@ -94,7 +93,7 @@ func (t *tracker) admit(e *event.Event) bool {
 	}
 	for _, slot := range t.in.Keys {
 		if t.row.Values[slot].IsNull() {
-			t.finder.nullKey = true
+			t.finder.keyless = t
 			return false
 		}
 	}
@@ -102,26 +101,26 @@ func (t *tracker) admit(e *event.Event) bool {
 }
 
 // remember checks the row's order, fills its PREV slots, and keeps what later rows need of it.
-func (t *tracker) remember() (*partition, error) {
+func (t *tracker) remember() (partition uint32, err error) {
 	p := t.partition(true)
 	if t.in.Order != nil && !t.keepsOrder(p) {
 		if err := t.checkOrder(p); err != nil {
-			return nil, err
+			return none, err
 		}
 	}
 	if t.in.Depth > 0 {
-		t.charge(p, p.past.exchange(t.in, &t.env))
+		t.recollected += t.pasts[p].exchange(t.in, &t.env)
 	}
 	return p, nil
 }
 
 // use finds whether the row opens a window or is in one. p is its partition if
-// that has been looked up; use returns it if there is one.
-func (t *tracker) use(e *event.Event, p *partition) *partition {
+// that has been looked up, and else none. It returns the partition, if there is one.
+func (t *tracker) use(e *event.Event, p uint32) uint32 {
 	opens := t.row.Satisfies&t.in.Opens != 0 || t.in.OpensEach
-	if p == nil {
-		if p = t.partition(opens); p == nil {
-			return nil
+	if p == none {
+		if p = t.partition(opens); p == none {
+			return none
 		}
 	}
 	if t.closer != nil {
@@ -137,12 +136,12 @@ func (t *tracker) use(e *event.Event, p *partition) *partition {
 		t.open(p)
 	}
 	u := t.finder.nextUse() // filled in place, since copying a fresh struct stalls the processor
-	u.Rule, u.Partition, u.Opens, u.Closes = t.index, p.id, opens, nil
+	u.Rule, u.Partition, u.Opens, u.Closes = t.index, p, opens, nil
 	u.Row.Seq, u.Row.Time, u.Row.Satisfies, u.Row.Values = e.Seq, e.Time, t.row.Satisfies, t.row.Values[:t.plan.Sent]
 	if t.closer != nil {
 		u.Closes = t.closer.offer(p, opens)
 	} else if t.row.Satisfies == 0 && t.in.Breaks { // the matcher ends every window here, and needs no more rows
-		p.opener, p.deadline = 0, math.MinInt64
+		t.at(p).latest = noWindow
 	}
 	return p
 }
@@ -158,22 +157,22 @@ func (t *tracker) complete(e *event.Event) {
 	}
 }
 
-func (t *tracker) open(p *partition) {
-	switch {
+func (t *tracker) open(id uint32) {
+	switch p := t.at(id); {
 	case t.plan.OpenEnded:
-		p.opener = t.row.Seq
+		p.latest = int64(t.row.Seq)
 	case t.plan.Within > 0:
-		p.deadline = match.Later(t.row.Time, t.plan.Within)
-		t.watch(p, p.deadline)
+		p.latest = match.Later(t.row.Time, t.plan.Within)
+		t.watch(id, p.latest)
 	}
 }
 
-func (t *tracker) isOpen(p *partition, now int64) bool {
+func (t *tracker) isOpen(id uint32, now int64) bool {
 	switch {
 	case t.closer != nil:
-		return p.windows.open > 0
+		return t.closer.oldest[id] != none
 	case t.plan.OpenEnded:
-		return p.opener != 0
+		return t.at(id).latest != noWindow
 	}
-	return now < p.deadline
+	return now < t.at(id).latest
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/pack"
 )
 
 // Key stands for a value in a hash table. Two values that are not NULL have
@@ -113,4 +114,41 @@ func AppendKey(b []byte, values ...event.Value) []byte {
 		b = append(b, k.long...)
 	}
 	return b
+}
+
+// AppendCanonical appends, as msgpack, the one value that stands for all those with v's Key.
+func AppendCanonical(b []byte, v event.Value) []byte {
+	switch v.Kind() {
+	case event.KindText:
+		if text := v.Text(); text != "" && text[0] <= '9' {
+			if number, ok := plainNumber(text); ok {
+				v = number
+			}
+		}
+	case event.KindFloat:
+		if i, whole := wholeNumber(v.Float()); whole {
+			v = event.Int(i)
+		} else if math.IsNaN(v.Float()) {
+			v = event.Float(math.NaN())
+		}
+	case event.KindArray, event.KindObject:
+		return append(b, canonicalNested(v)...)
+	}
+	return event.Append(b, v)
+}
+
+func canonicalNested(v event.Value) []byte {
+	var parts []string
+	for item := range v.Items() {
+		parts = append(parts, string(AppendCanonical(nil, item)))
+	}
+	head := pack.AppendArray(nil, len(parts))
+	if v.Kind() == event.KindObject {
+		for name, value := range v.Members() {
+			parts = append(parts, string(AppendCanonical(pack.AppendText(nil, name), value)))
+		}
+		slices.Sort(parts)
+		head = pack.AppendMap(nil, len(parts))
+	}
+	return append(head, strings.Join(parts, "")...)
 }

@@ -1,0 +1,72 @@
+package window
+
+import (
+	"fmt"
+
+	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/lang/syntax"
+)
+
+// Memory estimates the bytes that partitions hold, and returns the rule that holds most.
+func (f *Finder) Memory() (bytes int64, rule int) {
+	most := int64(0)
+	for i, t := range f.trackers {
+		held := t.memory()
+		if bytes += held; held > most {
+			most, rule = held, i
+		}
+	}
+	return bytes, rule
+}
+
+// Outgrown explains why a rule has outgrown limit, if the cause is the number of its keys. It returns
+// nil if shorter windows would help. windowBytes is what the rule's open windows hold outside the finder.
+func (f *Finder) Outgrown(rule int, windowBytes, limit int64) error {
+	t := f.trackers[rule]
+	if !t.plan.Keyed {
+		return nil
+	}
+	idle := 0
+	for id := range uint32(len(t.entries)) {
+		if t.remembers && t.has(id) && !t.isOpen(id, t.row.Time) {
+			idle++
+		}
+	}
+	if idleBytes := t.memory() / int64(max(t.live, 1)) * int64(idle); idleBytes > t.memory()-idleBytes+windowBytes {
+		return t.remembersTooMany(limit)
+	}
+	if t.closer == nil {
+		return nil
+	}
+	return QuietKeys(t.plan, t.live-idle, t.closer.count(), limit)
+}
+
+func (t *tracker) remembersTooMany(limit int64) error {
+	const fewer = "leave out keys with WHERE, partition by something with fewer values"
+	why, advice := "for PREV", fewer+", or read an earlier step instead of PREV"
+	switch {
+	case t.in.Depth == 0:
+		why, advice = "to check ORDER BY", "or leave out ORDER BY, which only checks the input's order"
+	case len(t.in.Recalls) == 1 && isAnchored(t.plan):
+		why, advice = "so that ^ can tell their first rows", fewer+", or do without ^"
+	}
+	return fmt.Errorf("rule %s: the %d keys that it remembers %s, also after their windows have ended, have outgrown --memory (%d bytes); raise it, %s",
+		t.plan.Name, t.live, why, limit, advice)
+}
+
+func isAnchored(plan *rule.Plan) (anchored bool) {
+	if form, ok := plan.Form.(*rule.Recognize); ok {
+		form.Pattern.Walk(func(p *syntax.Pattern) { anchored = anchored || p.Kind == syntax.PatternStart })
+	}
+	return anchored
+}
+
+// QuietKeys explains why a rule has outgrown limit, if its windows count events
+// and there are more keys with windows than windows to a key. Otherwise it returns nil.
+func QuietKeys(plan *rule.Plan, keys, windows int, limit int64) error {
+	if _, events := plan.Form.ClosedBy(); events > 0 && keys > 1 && keys > windows/keys {
+		return fmt.Errorf("rule %s: the windows of %d keys have outgrown --memory (%d bytes), for each stays open until its key has had %d events, "+
+			"however long the key is quiet; raise it, or give WITHIN a duration instead", plan.Name, keys, limit, events)
+	}
+	return nil
+}
