@@ -49,9 +49,8 @@ func (a *Alone) Handle(b event.Batch) error {
 	if err := a.handleEvents(b.Events); err != nil {
 		return err
 	}
-	if bytes, rule := a.finder.Memory(); bytes > a.op.config.Memory-a.op.memory {
-		return fmt.Errorf("rule %s: its keys and runs have outgrown --memory (%d bytes); raise it, or shorten the windows",
-			a.op.rules[rule].plan.Name, a.op.config.Memory)
+	if err := a.checkMemory(); err != nil {
+		return err
 	}
 	if b.Mark == nil {
 		return nil
@@ -66,6 +65,20 @@ func (a *Alone) Handle(b event.Batch) error {
 		return a.op.Handle(frame.Of(protocol.RestartFrame, restart))
 	}
 	return nil
+}
+
+// checkMemory blames the finder or the matchers, whichever holds more.
+func (a *Alone) checkMemory() error {
+	bytes, rule := a.finder.Memory()
+	limit, r := a.op.config.Memory, a.op.rules[rule]
+	if bytes <= limit-a.op.memory {
+		return nil
+	} else if bytes < a.op.memory {
+		return a.op.outgrown()
+	} else if err := a.finder.Outgrown(rule, r.memory, limit); err != nil {
+		return err
+	}
+	return fmt.Errorf("rule %s: its keys and runs have outgrown --memory (%d bytes); raise it, or shorten the windows", r.plan.Name, limit)
 }
 
 func (a *Alone) handleEvents(events []event.Event) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/cep/cep/lib/internal/engine/form"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/queue"
 	"github.com/cep/cep/lib/internal/stream/render"
@@ -118,10 +119,23 @@ func (o *Operator) checkMemory() error {
 	if o.advance(); o.memory <= o.config.Memory {
 		return nil
 	}
+	return o.outgrown()
+}
+
+// outgrown names the rule whose runs hold most.
+func (o *Operator) outgrown() error {
 	r := slices.MaxFunc(o.rules, func(a, b *ruleState) int { return int(a.memory - b.memory) })
 	m := r.matcher
 	if o.replay != nil && o.replay.Rule == r.index && o.replay.matcher.Memory() > m.Memory() {
 		m = o.replay.matcher
+	}
+	keys, heaviest := 0, int64(0)
+	for partition := range m.Partitions() {
+		s, _ := m.Summary(partition)
+		keys, heaviest = keys+1, max(heaviest, s.Bytes)
+	}
+	if err := window.QuietKeys(r.plan, keys, o.config.Memory); err != nil && heaviest < m.Memory()/4 {
+		return err
 	}
 	place := "rule " + r.plan.Name
 	if r.plan.Keyed {

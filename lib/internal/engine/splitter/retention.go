@@ -174,7 +174,9 @@ func (s *Splitter) compact(n int) {
 func (s *Splitter) outgrown() error {
 	sizes, windows := make([]int64, len(s.partitions)), make([]int, len(s.partitions))
 	s.eachRow(0, func(row *keptRow) { sizes[row.rule] += int64(packedFields + len(row.values)) })
+	ofWindows := slices.Clone(sizes)
 	for p := range s.allPartitions {
+		ofWindows[p.Rule] += int64(p.Windows) * windowBytes
 		sizes[p.Rule] += partitionBytes + int64(p.Windows)*windowBytes
 		for w := p.Oldest; w != nil; w = w.Newer {
 			windows[p.Rule] += 1 + int(s.record(w).joined)
@@ -182,6 +184,11 @@ func (s *Splitter) outgrown() error {
 	}
 	sizes[s.elsewhereRule] += s.elsewhere
 	rule := slices.Index(sizes, slices.Max(sizes))
+	if s.outgrownKeys != nil {
+		if err := s.outgrownKeys(rule, ofWindows[rule], s.limit); err != nil {
+			return err
+		}
+	}
 	return fmt.Errorf("rule %s: its keys, its %d open windows and their events have outgrown --memory (%d bytes); raise it, or shorten the windows",
 		s.board.Rules[rule].Name, windows[rule], s.limit)
 }

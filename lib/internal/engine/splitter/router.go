@@ -36,7 +36,7 @@ type Router struct {
 // NewRouter joins a finder to a splitter.
 func NewRouter(s *Splitter, finder *window.Finder) *Router {
 	r := &Router{Splitter: s, finder: finder}
-	s.released, r.planner = finder.Ended, restart.NewPlanner(r, finder)
+	s.released, s.outgrownKeys, r.planner = finder.Ended, finder.Outgrown, restart.NewPlanner(r, finder)
 	return r
 }
 

@@ -60,6 +60,8 @@ type Splitter struct {
 
 	// released is told when an open-ended rule's partition has no window left.
 	released func(rule int, partition uint32, through uint64)
+	// outgrownKeys, if set, returns an error if a rule's keys, and not the length of its windows, have filled the memory.
+	outgrownKeys func(rule int, windowBytes, limit int64) error
 
 	retention
 	transit

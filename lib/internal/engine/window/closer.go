@@ -120,15 +120,13 @@ func (c *closer) prepare(partition uint32) {
 	}
 }
 
-func (c *closer) count() int { return len(c.windows) - len(c.free) }
-
 func (c *closer) bytes() int64 {
 	const id = 4
 	each := int64(unsafe.Sizeof(window{})) + 2*id + int64(c.width)*int64(unsafe.Sizeof(event.Value{}))
 	if c.hasBuckets() {
 		each += 3 * id
 	}
-	return int64(c.count())*each + int64(c.tracker.live)*id + c.buckets.bytes() + c.textBytes
+	return int64(len(c.windows)-len(c.free))*each + int64(c.tracker.live)*id + c.buckets.bytes() + c.textBytes
 }
 
 // expire forgets the windows whose deadline has passed.

@@ -35,10 +35,7 @@ func (f *Finder) Outgrown(rule int, windowBytes, limit int64) error {
 	if idleBytes := t.memory() / int64(max(t.live, 1)) * int64(idle); idleBytes > t.memory()-idleBytes+windowBytes {
 		return t.remembersTooMany(limit)
 	}
-	if t.closer == nil {
-		return nil
-	}
-	return QuietKeys(t.plan, t.live-idle, t.closer.count(), limit)
+	return QuietKeys(t.plan, t.live-idle, limit)
 }
 
 func (t *tracker) remembersTooMany(limit int64) error {
@@ -61,10 +58,11 @@ func isAnchored(plan *rule.Plan) (anchored bool) {
 	return anchored
 }
 
-// QuietKeys explains why a rule has outgrown limit, if its windows count events
-// and there are more keys with windows than windows to a key. Otherwise it returns nil.
-func QuietKeys(plan *rule.Plan, keys, windows int, limit int64) error {
-	if _, events := plan.Form.ClosedBy(); events > 0 && keys > 1 && keys > windows/keys {
+// QuietKeys explains why a rule has outgrown limit, if its windows count events and
+// more keys have windows than a key has rows and runs. Otherwise it returns nil.
+func QuietKeys(plan *rule.Plan, keys int, limit int64) error {
+	const rowBytes = 256 // about that of a row or a run
+	if _, events := plan.Form.ClosedBy(); events > 0 && keys > 1 && int64(keys) > limit/int64(keys)/rowBytes {
 		return fmt.Errorf("rule %s: the windows of %d keys have outgrown --memory (%d bytes), for each stays open until its key has had %d events, "+
 			"however long the key is quiet; raise it, or give WITHIN a duration instead", plan.Name, keys, limit, events)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/cep/cep/lib/internal/pack"
 )
 
-// The body of a finder's state is a rule's counts, and then a run of partitions.
+// The body of a finder's state is a rule's counts, and then an array of its partitions.
 //
 //	counts     [null_key, division_by_zero, overflow, mixed_kinds]
 //	partition  [key, latest or -2^63, order, past, windows]
@@ -27,6 +27,7 @@ func (f *Finder) Save(rule int) []byte {
 	for _, count := range t.counts() {
 		b = pack.AppendInt(b, int64(*count))
 	}
+	b = pack.AppendArray(b, t.live)
 	for id := range uint32(len(t.entries)) {
 		if t.has(id) {
 			b = t.appendPartition(b, id)
@@ -94,7 +95,9 @@ func (f *Finder) Load(rule int, saved string, limit int64) error {
 		for _, count := range t.counts() {
 			*count = uint64(l.Int())
 		}
-		for l.Rest != "" {
+		partitions := l.Array()
+		t.reserve(min(partitions, len(l.Rest)/partitionItems), limit-held)
+		for ; partitions > 0 && l.Err == nil; partitions-- {
 			l.readPartition()
 		}
 	})

@@ -81,7 +81,7 @@ func TestALoadedFinderGoesOnAsTheSavedOneWould(t *testing.T) {
 			if r.IntN(20) == 0 {
 				before := broken
 				broken = reloaded(t, text, before)
-				if was, _ := before.Memory(); fmt.Sprint(before.Save(0)) != fmt.Sprint(broken.Save(0)) || was != memoryOf(broken) || broken.LookBack() != before.LookBack() {
+				if was, _ := before.Memory(); !bytes.Equal(before.Save(0), broken.Save(0)) || was != memoryOf(broken) || broken.LookBack() != before.LookBack() {
 					t.Fatalf("seed %d: %s: before event %d, loading changed the state, or %d bytes to %d", seed, text, e.Seq, was, memoryOf(broken))
 				}
 			}
@@ -192,7 +192,9 @@ func waitingOrders(t testing.TB, text, keyFormat string, keys int) *Finder {
 	f, e := find(t, text, Options{}), parse(0, "k=0 v=0 c=0")
 	for i := range keys {
 		e.Seq, e.Time, e.Values[0], e.Values[1] = e.Seq+1, int64(i)*1e7, event.Text(fmt.Sprintf(keyFormat, i)), event.Int(int64(i%1000))
-		offer(t, f, e)
+		if _, err := f.Offer(e); err != nil {
+			t.Fatal(err)
+		}
 	}
 	return f
 }

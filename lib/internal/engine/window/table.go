@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"unsafe"
 )
 
@@ -20,7 +21,9 @@ type table[V any] struct {
 	live    int
 	free    uint32 // the latest entry to be removed, if there are more entries than live ones
 
-	slots []uint32 // a hash table of ID+1, with linear probing; a power of two long, and at most half full
+	// slots is a hash table with linear probing, a power of two long and at most half full. A slot has
+	// ID+1, and above it the bits of the tag that its place does not tell, so that a probe seldom reads another key's entry.
+	slots []uint32
 	shift uint8
 
 	arena   []byte // the keys that are too long for an entry, each after its length
@@ -73,6 +76,11 @@ func shortTag(word uint64, size int) uint32 {
 
 func (t *table[V]) home(tag uint32) int { return int(tag >> (t.shift & 31)) }
 
+func (t *table[V]) hint(tag uint32) uint32 { return tag * uint32(len(t.slots)) }
+
+// idAt returns the ID in a slot that is not empty.
+func (t *table[V]) idAt(slot int) uint32 { return t.slots[slot]&uint32(len(t.slots)-1) - 1 }
+
 func (t *table[V]) has(id uint32) bool { return int(id) < len(t.entries) && t.entries[id].tag != 0 }
 
 // find returns the ID of a key, or none.
@@ -80,8 +88,12 @@ func (t *table[V]) find(k *key) uint32 {
 	if t.live == 0 {
 		return none
 	}
-	for i := t.home(k.tag); t.slots[i] != 0; i = (i + 1) & (len(t.slots) - 1) {
-		id := t.slots[i] - 1
+	mask, hint := len(t.slots)-1, t.hint(k.tag)
+	for i := t.home(k.tag); t.slots[i] != 0; i = (i + 1) & mask {
+		id := (t.slots[i] ^ hint) - 1
+		if int(id) >= mask {
+			continue
+		}
 		if e := &t.entries[id]; e.tag == k.tag && (k.long == nil && e.bits == k.bits || k.long != nil && bytes.Equal(t.longKey(e), k.long)) {
 			return id
 		}
@@ -106,7 +118,7 @@ func (t *table[V]) appendKey(b []byte, id uint32) []byte {
 // add gives an ID to a key that has none.
 func (t *table[V]) add(k *key) (id uint32) {
 	if 2*t.live >= len(t.slots) {
-		t.grow()
+		t.rehash(max(4, 2*len(t.slots)))
 	}
 	if t.live < len(t.entries) {
 		id, t.free = t.free, uint32(t.entries[t.free].bits)
@@ -131,11 +143,19 @@ func (t *table[V]) place(id uint32) {
 	for t.slots[i] != 0 {
 		i = (i + 1) & (len(t.slots) - 1)
 	}
-	t.slots[i] = id + 1
+	t.slots[i] = t.hint(t.entries[id].tag) | (id + 1)
 }
 
-func (t *table[V]) grow() {
-	t.slots = make([]uint32, max(4, 2*len(t.slots)))
+// reserve makes room for so many keys in all, or for as many as fit in a number of bytes.
+func (t *table[V]) reserve(keys int, bytes int64) {
+	if keys = int(min(int64(keys), bytes/t.keyBytes())); keys > len(t.entries) {
+		t.entries = slices.Grow(t.entries, keys-len(t.entries))
+		t.rehash(max(len(t.slots), 1<<bits.Len(uint(2*keys))))
+	}
+}
+
+func (t *table[V]) rehash(slots int) {
+	t.slots = make([]uint32, slots)
 	t.shift = uint8(32 - bits.TrailingZeros(uint(len(t.slots))))
 	for id := range t.entries {
 		if t.entries[id].tag != 0 {
@@ -147,12 +167,12 @@ func (t *table[V]) grow() {
 func (t *table[V]) remove(id uint32) {
 	e, mask := &t.entries[id], len(t.slots)-1
 	hole := t.home(e.tag)
-	for t.slots[hole] != id+1 {
+	for t.idAt(hole) != id {
 		hole = (hole + 1) & mask
 	}
 	// Move up the IDs that a probe could no longer reach across the hole.
 	for i := (hole + 1) & mask; t.slots[i] != 0; i = (i + 1) & mask {
-		if (i-t.home(t.entries[t.slots[i]-1].tag))&mask >= (i-hole)&mask {
+		if (i-t.home(t.entries[t.idAt(i)].tag))&mask >= (i-hole)&mask {
 			t.slots[hole], hole = t.slots[i], i
 		}
 	}
@@ -178,7 +198,8 @@ func (t *table[V]) compact() {
 	t.arena, t.garbage = arena, 0
 }
 
-// bytes estimates what the live keys hold. Each has from two to four slots.
-func (t *table[V]) bytes() int64 {
-	return int64(t.live)*int64(unsafe.Sizeof(entry[V]{})+3*4) + int64(len(t.arena)-t.garbage)
-}
+// keyBytes estimates what a short key holds: an entry, and from two to four slots.
+func (t *table[V]) keyBytes() int64 { return int64(unsafe.Sizeof(entry[V]{})) + 3*4 }
+
+// bytes estimates what the live keys hold.
+func (t *table[V]) bytes() int64 { return int64(t.live)*t.keyBytes() + int64(len(t.arena)-t.garbage) }
