@@ -26,6 +26,7 @@ type experiment struct {
 
 var experiments = []experiment{
 	{name: "reference", run: reference},
+	{name: "example", run: example},
 	{name: "gains", run: gains},
 	{name: "alpha", run: alpha},
 	{name: "timeline", run: timeline},

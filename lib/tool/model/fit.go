@@ -31,10 +31,11 @@ the bound, in simulation. A run on one-way lanes has its costs in the operators'
 	}
 }
 
-// fitted is what fit --json prints.
+// fitted is what fit --json prints. Its Prediction is the one that predict gives by default.
 type fitted struct {
 	*latency.Parameters
-	study.Batches
+	study.Prediction
+	Recorded *study.Batches `json:"recorded,omitempty"` // of the trace itself, if its times are those that were fitted
 }
 
 func fit(c *cli.Context) error {
@@ -42,39 +43,67 @@ func fit(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	run, err := s.runToFit()
+	m, err := s.fitModel(true)
 	if err != nil {
 		return err
 	}
-	options := s.config.Options
-	f := fitted{Parameters: run.Parameters(options.Bins)}
-	advice, err := s.recommend(f.Parameters)
-	if err != nil {
-		return err
-	}
-	if options.Alpha == nil {
-		options.Alpha = f.Alpha
-	}
-	f.Batches = run.Batches(options, s.halfWindow())
 	if c.IsSet("output") {
 		err := writeTo(c.String("output"), func(w io.Writer) error {
 			encoder := json.NewEncoder(w)
 			encoder.SetIndent("", "  ")
-			return encoder.Encode(f.Parameters)
+			return encoder.Encode(m.parameters)
 		})
 		if err != nil || link.IsStdout(c.String("output")) {
 			return err
 		}
 	}
+	f := fitted{Parameters: m.parameters}
+	if f.Prediction, err = s.predict(m.alpha, s.halfWindow()); err != nil {
+		return err
+	}
+	tables := append(report.Parameters(m.parameters, m.job.Rules), report.Prediction(f.Prediction))
+	if s.recorded != nil && !s.retimed {
+		if f.Recorded = new(m.job.Batches(s.config.Options, m.alpha.Value)); f.Recorded.Count > 0 {
+			tables = append(tables, report.Recorded(*f.Recorded, m.alpha))
+		}
+	}
 	if c.Bool("json") {
 		return printJSON(f)
 	}
-	return printTables(append(report.Parameters(f.Parameters), report.Batches(f.Batches)), append([]string{advice}, s.notes()...)...)
+	return printTables(tables, wrapped(append([]string{m.advice}, s.notes()...))...)
 }
 
-// runToFit returns a run whose events arrive as they do in the search for α. A
-// file that was read at full speed has gaps and scopes that no live run would.
-func (s *subject) runToFit() (*study.Job, error) {
+func wrapped(sentences []string) []string {
+	for i, sentence := range sentences {
+		sentences[i] = report.Wrap(sentence)
+	}
+	return sentences
+}
+
+// fittedModel is what fit, predict and report all start from, so that they agree.
+type fittedModel struct {
+	job        *study.Job
+	parameters *latency.Parameters
+	alpha      study.Alpha // to predict with
+	advice     string      // what came of the search for an α
+}
+
+// fitModel searches for an α if it needs one, or if alwaysSearch is set.
+func (s *subject) fitModel(alwaysSearch bool) (m fittedModel, err error) {
+	if m.job, err = s.jobToFit(); err != nil {
+		return m, err
+	}
+	options := s.config.Options
+	if m.parameters = m.job.Parameters(options); alwaysSearch || options.GivenAlpha() == nil {
+		m.advice, err = s.recommend(m.parameters)
+	}
+	m.alpha = study.ChooseAlpha(options, m.parameters)
+	return m, err
+}
+
+// jobToFit returns a job whose events arrive as they do in the search for α. A
+// file that was read at full speed has gaps and scopes that no live job would.
+func (s *subject) jobToFit() (*study.Job, error) {
 	batches := fmt.Sprint("batch:", s.halfWindow())
 	if s.recorded == nil || !s.retimed {
 		return s.run(batches)
@@ -83,11 +112,11 @@ func (s *subject) runToFit() (*study.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	run, err := s.simulated(batches)
+	job, err := s.simulated(batches)
 	if err == nil {
-		run.Costs.Curves = costs.Curves // as measured, for they do not depend on the times
+		job.Costs.Curves = costs.Curves // as measured, for they do not depend on the times
 	}
-	return run, err
+	return job, err
 }
 
 // recommend sets the parameters' α, and says what came of the search.

@@ -25,7 +25,7 @@ up to --max keeps it, the exit status is 1.
   cep-model plan --workload faces-surge --latency 1.5s --json`,
 		Flags: subjectFlags(jsonFlag(),
 			&cli.StringFlag{Name: "scheduler", Value: schedule.Default, Usage: "plan for `POLICY`: " + schedulerNames()},
-			&cli.IntFlag{Name: "max", Value: 128, Usage: "try up to `N` instances"},
+			&cli.IntFlag{Name: "max", Value: study.MostInstances, Usage: "try up to `N` instances"},
 		),
 		Action: plan,
 	}

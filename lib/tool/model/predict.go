@@ -16,6 +16,7 @@ func predictCommand() *cli.Command {
 		Usage: "give the gains and the latency peak that the model predicts for a batch size",
 		Description: `The first column is from the statistics of the whole run. The others are from a simulation of
 batch:N: what the model predicted as each batch ended, beside what its last window then met.
+The α is that of --alpha, or of --model, or else the one that fit gives.
 
   cep-model predict trace.bin --batch 10 --batch 20 --alpha 0.2
   cep-model predict --workload traffic --batch 200 --bins 32 --json`,
@@ -40,18 +41,30 @@ func predict(c *cli.Context) error {
 	if len(sizes) == 0 {
 		sizes = []int{s.halfWindow()}
 	}
-	var predictions []study.Batches
+	m, err := s.fitModel(false)
+	if err != nil {
+		return err
+	}
+	var predictions []study.Prediction
 	var tables []report.Table
 	for _, n := range sizes {
-		run, err := s.simulated(fmt.Sprint("batch:", n))
+		p, err := s.predict(m.alpha, n)
 		if err != nil {
 			return err
 		}
-		p := run.Batches(s.config.Options, n)
-		predictions, tables = append(predictions, p), append(tables, report.Batches(p))
+		predictions, tables = append(predictions, p), append(tables, report.Prediction(p))
 	}
 	if c.Bool("json") {
 		return printJSON(predictions...)
 	}
-	return printTables(tables, s.notes()...)
+	return printTables(tables, wrapped(s.notes())...)
+}
+
+// predict simulates batches of a size, and sets the model's predictions beside them.
+func (s *subject) predict(alpha study.Alpha, size int) (study.Prediction, error) {
+	job, err := s.simulated(fmt.Sprint("batch:", size))
+	if err != nil {
+		return study.Prediction{}, err
+	}
+	return job.Predict(s.config.Options, alpha, size), nil
 }

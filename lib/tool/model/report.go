@@ -9,6 +9,8 @@ import (
 
 	"github.com/cep/cep/lib/internal/cli/command"
 	"github.com/cep/cep/lib/internal/model/report"
+	"github.com/cep/cep/lib/internal/model/sim"
+	"github.com/cep/cep/lib/internal/model/study"
 	"github.com/cep/cep/lib/internal/policy/schedule"
 )
 
@@ -16,8 +18,9 @@ func reportCommand() *cli.Command {
 	return &cli.Command{
 		Name: "report", ArgsUsage: subjectUsage,
 		Usage: "write one page of charts about a run, which opens offline",
-		Description: `The page shows latency against the bound, windows by instance, copies per event, predicted
-against measured gains, and what the other schedulers would have done.
+		Description: `The page says whether the bound was kept, and if not, what to change. It then shows latency,
+windows by instance, copies per event, predicted against measured gains, and what the other
+schedulers would have done.
 
   cep-model report trace.bin -o run.html
   cep-model report --workload traffic --latency 1s -o traffic.html`,
@@ -53,10 +56,15 @@ func writeReport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	m, err := s.fitModel(false)
+	if err != nil {
+		return err
+	}
 	options := s.config.Options
 	page := &report.Report{
 		Name: s.name, Rules: run.RuleNames(), Scheduler: run.Scheduler, Instances: run.Instances, Bound: options.Bound.Seconds() * 1000, Notes: s.notes(),
-		Run: run.Summarize(options.Bound), Timeline: run.Timeline(moments), Batches: run.Compare(options), Schedulers: runs,
+		Run: run.Summarize(options.Bound), Timeline: run.Timeline(moments), Batches: run.Compare(options, m.alpha.Value), Schedulers: runs,
+		OwnBound: run.Bound.Seconds() * 1000, Alpha: m.alpha,
 	}
 	if run.Simulated {
 		page.Notes = append(page.Notes, "This run is simulated.")
@@ -66,6 +74,9 @@ func writeReport(c *cli.Context) error {
 	}
 	if run.Partial != nil {
 		page.Notes = append(page.Notes, fmt.Sprintf("This is only the start of the run: %v.", run.Partial))
+	}
+	if err := page.Judge(func() (*sim.Result, error) { return study.Advise(s.workload, s.config, runs) }); err != nil {
+		return err
 	}
 	if c.Bool("json") {
 		return writeTo(c.String("output"), func(w io.Writer) error { return json.NewEncoder(w).Encode(page) })
@@ -78,7 +89,7 @@ func (s *subject) changes(c *cli.Context) (changes []string) {
 	if s.recorded.Speed == 0 && s.workload.Speed > 0 {
 		changes = append(changes, "events that arrive at their own times")
 	}
-	for _, name := range []string{"instances", "speed", "slow", "feedback-delay"} {
+	for _, name := range []string{"instances", "speed", "slow", "feedback-delay", "model", "alpha", "bins", "delta-arrival", "delta-cost", "monitor", "threshold"} {
 		if c.IsSet(name) {
 			changes = append(changes, fmt.Sprint("--", name, " ", c.String(name)))
 		}

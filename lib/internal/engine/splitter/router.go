@@ -16,8 +16,12 @@ import (
 func Describe(rules *rule.Set) (described []schedule.Rule) {
 	for _, p := range rules.Plans {
 		until, events := p.Form.ClosedBy()
+		var steps []string
+		for _, name := range p.Form.Variables() {
+			steps = append(steps, name.Text)
+		}
 		described = append(described, schedule.Rule{
-			Name: p.Name, Within: time.Duration(p.Within), Keyed: p.Keyed, OpenEnded: p.OpenEnded, OpenerOnly: p.OpenerOnly,
+			Name: p.Name, Steps: steps, Within: time.Duration(p.Within), Keyed: p.Keyed, OpenEnded: p.OpenEnded, OpenerOnly: p.OpenerOnly,
 			ByEvent: until != nil || events > 0,
 		})
 	}

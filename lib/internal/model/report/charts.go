@@ -21,7 +21,13 @@ import (
 type chart struct {
 	*plot.Plot
 	width, height vg.Length
+	key           *plot.Legend // stands beside the data, where the plot's own legend would cover it
+	seconds       float64      // the length of its time axis, or 0 if it has none
 }
+
+// Every chart over time draws its data between these margins, whatever the width
+// of its labels, so that one instant is at one place on all. The right one holds the legend.
+const leftMargin, rightMargin = 62, 70
 
 // palette is Okabe and Ito's, which the colour-blind can tell apart.
 var palette = []color.RGBA{
@@ -34,14 +40,15 @@ var alarming = palette[5]
 func newChart(x, y string, width, height vg.Length) chart {
 	plot.DefaultFont = font.Font{Typeface: "Liberation", Variant: "Sans"}
 	p := plot.New()
-	p.X.Label.Text, p.Y.Label.Text, p.Legend.Top, p.Legend.Left = x, y, true, true
-	p.Legend.TextStyle.Font.Size, p.Legend.XOffs, p.Legend.Padding = 10, 6, 3
+	p.X.Label.Text, p.Y.Label.Text = x, y
+	key := plot.NewLegend()
+	key.Top, key.Left, key.TextStyle.Font.Size, key.Padding, key.ThumbnailWidth = true, true, 10, 3, 14
 	p.X.Tick.Marker, p.Y.Tick.Marker = plot.TickerFunc(plainTicks), plot.TickerFunc(plainTicks)
 	p.Title.Padding = 6
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = nil, color.Gray{230}
 	p.Add(grid)
-	return chart{p, width, height}
+	return chart{Plot: p, key: &key, width: width, height: height}
 }
 
 // plainTicks leaves out the trailing zeros of the usual ones.
@@ -57,13 +64,29 @@ func plainTicks(low, high float64) []plot.Tick {
 
 func (r *Report) overTime(y string) chart {
 	c := newChart("seconds", y, 720, 210)
-	c.X.Min, c.X.Max, c.Y.Min = 0, r.Run.Seconds, 0
+	c.seconds, c.Y.Min = max(r.Run.Seconds, 1e-3), 0
 	return c
+}
+
+// place returns the part of a canvas in which to draw the chart.
+func (c chart) place(canvas draw.Canvas) draw.Canvas {
+	area := draw.Crop(canvas, 0, -12, 0, -6)
+	if c.seconds == 0 {
+		return area
+	}
+	c.X.Min, c.X.Max = 0, c.seconds
+	for range 3 { // the room that the library leaves for the last label changes a little with the area
+		data := c.DataCanvas(area)
+		area = draw.Crop(area, leftMargin-data.Min.X, c.width-rightMargin-data.Max.X, 0, 0)
+	}
+	return area
 }
 
 func (c chart) svg() (string, error) {
 	canvas := vgsvg.New(c.width, c.height)
-	c.Draw(draw.Crop(draw.New(canvas), 0, -12, 0, -6))
+	whole := draw.New(canvas)
+	c.Draw(c.place(whole))
+	c.key.Draw(draw.Crop(whole, c.width-rightMargin+10, 0, 0, -6))
 	var out bytes.Buffer
 	_, err := canvas.WriteTo(&out)
 	return string(out.Bytes()[max(bytes.Index(out.Bytes(), []byte("<svg")), 0):]), err
@@ -75,7 +98,7 @@ func (c chart) line(name string, colour color.Color, points plotter.XYs) *plotte
 		c.Add(line)
 	}
 	if name != "" {
-		c.Legend.Add(name, line)
+		c.key.Add(name, line)
 	}
 	return line
 }
@@ -96,7 +119,7 @@ func (r *Report) latencyChart() chart {
 	if r.Bound > 0 {
 		c.line("bound", alarming, plotter.XYs{{Y: r.Bound}, {X: r.Run.Seconds, Y: r.Bound}}).Dashes = []vg.Length{5, 3}
 	}
-	c.Y.Max *= 1.4 // room for the legend
+	c.Y.Max *= 1.05
 	return c
 }
 
@@ -110,7 +133,6 @@ func (r *Report) copiesChart() chart {
 // windowsChart stacks the instances, the first at the bottom. Many share a band.
 func (r *Report) windowsChart() chart {
 	c := r.overTime("open windows")
-	c.Legend.Left, c.Legend.XOffs = false, 0
 	each := (r.Instances + len(palette) - 1) / len(palette)
 	for band := (r.Instances - 1) / each; band >= 0; band-- {
 		first, end := band*each, min((band+1)*each, r.Instances)
@@ -127,7 +149,6 @@ func (r *Report) windowsChart() chart {
 		}))
 		area.FillColor, area.Width = palette[band], 0
 	}
-	c.X.Max *= 1.09 // room for the legend
 	return c
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"math"
 	"strings"
 	"time"
 
@@ -23,6 +24,10 @@ type Report struct {
 	Bound     float64  `json:"bound_ms,omitempty"`
 	Notes     []string `json:"notes,omitempty"`   // on how far the figures are real
 	Changes   []string `json:"changes,omitempty"` // how Schedulers were simulated, where that is not as the run was
+
+	OwnBound    float64 `json:"-"` // the bound that the job's scheduler was given, which may not be the one that it is held to
+	Verdict     Verdict `json:"verdict"`
+	study.Alpha         // of Batches
 
 	Run        study.Summary      `json:"run"`
 	Timeline   []study.Moment     `json:"timeline"`
@@ -48,7 +53,7 @@ func (r *Report) Write(w io.Writer) error {
 	}).Parse(page))
 	growth, relief, peaks := r.gainCharts()
 	err := parsed.Execute(w, map[string]any{
-		"Report": r, "Figures": r.figures(), "Table": Schedulers(r.Schedulers), "Measured": r.Run.LatencyMax != nil,
+		"Report": r, "Alpha": alphaText(r.Alpha), "Figures": r.figures(), "Table": Schedulers(r.Schedulers), "Measured": r.Run.LatencyMax != nil,
 		"Latency": r.latencyChart(), "Windows": r.windowsChart(), "Copies": r.copiesChart(),
 		"Gains": []chart{growth, relief, peaks}, "Schedulers": r.schedulersChart(),
 	})
@@ -56,6 +61,10 @@ func (r *Report) Write(w io.Writer) error {
 		err = failed
 	}
 	return err
+}
+
+func (r *Report) bound() time.Duration {
+	return time.Duration(math.Round(r.Bound * float64(time.Millisecond)))
 }
 
 func (r *Report) figures() [][2]string {

@@ -57,8 +57,8 @@ func FuzzTrace(f *testing.F) {
 		if err != nil {
 			return
 		}
-		r.Parameters(4)
-		r.Batches(c.Options, 2)
+		r.Parameters(c.Options)
+		r.Predict(c.Options, Alpha{Value: 0.5}, 2)
 		r.Timeline(5)
 		r.Summarize(time.Second)
 		w, _, err := sim.FromTrace(recorded)

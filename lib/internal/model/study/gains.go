@@ -2,7 +2,7 @@ package study
 
 import (
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/cep/cep/lib/internal/policy/latency"
 	"github.com/cep/cep/lib/internal/policy/schedule"
@@ -19,12 +19,12 @@ type Gains struct {
 
 // predict returns the gains of the newest of so many windows, on an instance with a queue.
 // It reports false if the statistics are too few.
-func predict(s *latency.Statistics, o schedule.Options, windows int, queue float64) (Gains, bool) {
+func predict(s *latency.Statistics, o schedule.Options, alpha float64, windows int, queue float64) (Gains, bool) {
 	model := latency.NewModel(s, o.DeltaArrival, o.DeltaCost)
 	if model == nil {
 		return Gains{}, false
 	}
-	p, alpha := model.Predict(windows), o.Compensation(s)
+	p := model.Predict(windows)
 	return Gains{p.Overlap, p.Growth, p.Relief, p.QueuePeak(queue, alpha), p.Peak(queue, alpha)}, true
 }
 
@@ -37,14 +37,15 @@ type Comparison struct {
 }
 
 const (
-	maxComparisons = 200 // spread evenly over the run
+	maxComparisons = 200 // spread evenly over the job
 
-	// In a run with fewer batches any window will do, though the model takes no account of those that join it later.
+	// If a scheduler other than batch:N made fewer batches, any window will do,
+	// though the model takes no account of those that join it later.
 	fewestBatches = 20
 )
 
 // Compare sets what the model predicts, from the monitoring period before each batch's end, beside what then happened.
-func (j *Job) Compare(o schedule.Options) []Comparison {
+func (j *Job) Compare(o schedule.Options, alpha float64) []Comparison {
 	var ends []stay
 	placed := slices.DeleteFunc(slices.Clone(j.stays), func(s stay) bool { return !s.placed })
 	for i, s := range placed {
@@ -52,19 +53,15 @@ func (j *Job) Compare(o schedule.Options) []Comparison {
 			ends = append(ends, s)
 		}
 	}
-	if len(ends) < fewestBatches {
+	if len(ends) < fewestBatches && !strings.HasPrefix(j.Scheduler, "batch:") {
 		ends = slices.DeleteFunc(placed, func(s stay) bool { return !s.whole })
 	}
-	period := o.Monitor
-	if j.Speed > 0 {
-		period = time.Duration(float64(period) / j.Speed)
-	}
-	comparisons := []Comparison{}
+	comparisons, period := []Comparison{}, j.period(o)
 	for i, n := 0, min(len(ends), maxComparisons); i < n; i++ {
 		s := ends[i*len(ends)/n]
 		measured, queue, seen := j.measure(s)
 		statistics, windows := j.statistics(o.Bins, s.from-period, s.from), j.openOn(s)
-		if predicted, ok := predict(&statistics, o, windows, queue); ok && seen && statistics.Scope > 0 {
+		if predicted, ok := predict(&statistics, o, alpha, windows, queue); ok && seen && statistics.Scope > 0 {
 			comparisons = append(comparisons, Comparison{(s.from - j.start()).Seconds(), float64(windows), predicted, measured})
 		}
 	}
@@ -114,22 +111,32 @@ func (j *Job) measure(s stay) (g Gains, found float64, seen bool) {
 	return g, found, n > 0
 }
 
-// Batches sums up the comparisons of a run.
+// Batches sums up the comparisons of a job.
 type Batches struct {
 	Count int         `json:"batches"`
 	Mean  *Comparison `json:"mean_batch"`
 	Worst *Comparison `json:"worst_batch"` // by its measured latency
-
-	// Overall is predicted for a batch of Size, from the statistics of the whole run, for an instance without a queue.
-	Overall Gains `json:"overall"`
-	Size    int   `json:"batch"`
 }
 
-// Batches sums up Compare, and predicts for a batch of some size.
-func (j *Job) Batches(o schedule.Options, size int) Batches {
-	comparisons, statistics := j.Compare(o), j.Statistics(o.Bins)
-	b := Batches{Count: len(comparisons), Size: size}
-	b.Overall, _ = predict(&statistics, o, min(size, statistics.Open()), 0)
+// Prediction is what the model says of one batch size, and what a job in such batches met.
+type Prediction struct {
+	Size int `json:"batch"`
+	Alpha
+	Overall Gains `json:"overall"` // from the statistics of the whole job, for an instance without a queue
+	Batches
+}
+
+// Predict takes a job that ran in batches of some size.
+func (j *Job) Predict(o schedule.Options, alpha Alpha, size int) Prediction {
+	statistics := j.Statistics(o.Bins)
+	overall, _ := predict(&statistics, o, alpha.Value, min(size, statistics.Open()), 0)
+	return Prediction{size, alpha, overall, j.Batches(o, alpha.Value)}
+}
+
+// Batches sums up Compare.
+func (j *Job) Batches(o schedule.Options, alpha float64) Batches {
+	comparisons := j.Compare(o, alpha)
+	b := Batches{Count: len(comparisons)}
 	if b.Count == 0 {
 		return b
 	}

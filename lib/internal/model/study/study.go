@@ -122,7 +122,7 @@ func copiesBetween(lane []*trace.Copy, from, until time.Duration) []*trace.Copy 
 	return lane[first:end]
 }
 
-// Statistics returns the paper's statistics over the whole run.
+// Statistics returns the paper's statistics over the whole job.
 func (j *Job) Statistics(bins int) latency.Statistics {
 	s := j.statistics(bins, j.start(), j.end()+1)
 	if s.Scope == 0 { // no window closed
@@ -133,6 +133,12 @@ func (j *Job) Statistics(bins int) latency.Statistics {
 
 func (j *Job) statistics(bins int, from, until time.Duration) latency.Statistics {
 	monitor := latency.NewMonitor(bins, latency.Statistics{})
+	j.observe(monitor, from, until)
+	return monitor.Take()
+}
+
+// observe tells a monitor what happened from one time until before another.
+func (j *Job) observe(monitor *latency.Monitor, from, until time.Duration) {
 	for i, end := between(len(j.Arrivals), func(i int) time.Duration { return j.Arrivals[i].Due }, from, until); i < end; i++ {
 		a := &j.Arrivals[i]
 		monitor.Arrival(a.Type, a.Due.Seconds(), a.Opens, int(j.reaches[i].own), int(j.reaches[i].open))
@@ -147,15 +153,14 @@ func (j *Job) statistics(bins int, from, until time.Duration) latency.Statistics
 			}
 		}
 	}
-	return monitor.Take()
 }
 
 // Parameters returns what cep-split --model starts from, but for a recommended α.
-func (j *Job) Parameters(bins int) *latency.Parameters {
-	return &latency.Parameters{Version: latency.Version, Rules: j.RuleNames(), Statistics: j.Statistics(bins), Curves: j.Costs.Curves}
+func (j *Job) Parameters(o schedule.Options) *latency.Parameters {
+	return &latency.Parameters{Version: latency.Version, Rules: j.RuleNames(), Statistics: j.Statistics(o.Bins), Heuristic: j.heuristicAlpha(o), Curves: j.Costs.Curves}
 }
 
-// RuleNames lists the run's rules.
+// RuleNames lists the job's rules.
 func (j *Job) RuleNames() (names []string) {
 	for _, rule := range j.Rules {
 		names = append(names, rule.Name)

@@ -37,7 +37,7 @@ func TestARunShowsItsWorkload(t *testing.T) {
 	result := must(sim.Run(w, c))
 	r := must(NewJob(must(result.Trace())))
 
-	p := r.Parameters(8)
+	p := r.Parameters(c.Options)
 	check(t, "scope", p.Scope, 10, 0)
 	check(t, "shift", p.Shift, 1, 0.1)
 	check(t, "gap", latency.Mean(p.Arrivals), 1.0/3, 0.1)
@@ -60,7 +60,7 @@ func TestARunShowsItsWorkload(t *testing.T) {
 	check(t, "open windows", open, 10/p.Shift, 0.02)
 	check(t, "peak", peak, *result.LatencyMax, 1e-4)
 
-	mean := r.Batches(c.Options, 8).Mean
+	mean := r.Batches(c.Options, p.Heuristic).Mean
 	check(t, "overlap", mean.Predicted.Overlap, mean.Measured.Overlap, 0.2)
 	check(t, "Γ⁻", mean.Predicted.Growth, mean.Measured.Growth, 0.5)
 	check(t, "Γ⁺", mean.Predicted.Relief, mean.Measured.Relief, 0.2)

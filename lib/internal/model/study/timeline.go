@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Moment is one of the equal parts of a run. A figure is null where there was nothing to measure.
+// Moment is one of the equal parts of a job. A figure is null where there was nothing to measure.
 type Moment struct {
 	Time           float64   `json:"time_s"` // its middle
 	LatencyP50     *float64  `json:"latency_p50_ms"`
@@ -14,7 +14,7 @@ type Moment struct {
 	Windows        []float64 `json:"windows"` // the mean that each instance had open
 }
 
-// Timeline cuts a run into at most so many moments, with some events in each.
+// Timeline cuts a job into at most so many moments, with some events in each.
 func (j *Job) Timeline(parts int) []Moment {
 	parts = max(min(parts, len(j.Arrivals)/8), 1)
 	width := (j.end()-j.start())/time.Duration(parts) + 1
@@ -53,7 +53,7 @@ func (j *Job) Timeline(parts int) []Moment {
 	return moments
 }
 
-// Summary is the figures of a recorded run, as its splitter counted them.
+// Summary is the figures of a recorded job, as its splitter counted them.
 type Summary struct {
 	Seconds        float64  `json:"seconds"`
 	Windows        int      `json:"windows"`
@@ -64,7 +64,7 @@ type Summary struct {
 	OverBound      *float64 `json:"over_bound"`
 }
 
-// Summarize holds a run to a bound, which is 0 for none.
+// Summarize holds a job to a bound, which is 0 for none.
 func (j *Job) Summarize(bound time.Duration) Summary {
 	s := Summary{Seconds: (j.end() - j.start()).Seconds()}
 	for _, stay := range j.stays {

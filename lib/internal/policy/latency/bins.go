@@ -52,7 +52,7 @@ func (r *reservoir) take(n int) []Bin {
 		low, high = min(low, x), max(high, x)
 	}
 	scale := 0.0
-	if high > low {
+	if high-low > high*1e-9 { // samples that differ only by rounding share a bin
 		scale = float64(n) / (high - low)
 	}
 	bins := make([]Bin, n)

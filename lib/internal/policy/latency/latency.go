@@ -11,7 +11,7 @@ import (
 	"github.com/cep/cep/lib/internal/policy/cost"
 )
 
-// Statistics describe a stretch of a run.
+// Statistics describe a period of a job.
 type Statistics struct {
 	Arrivals []Bin       `json:"arrivals"` // of inter-arrival times (iat)
 	Types    []TypeCosts `json:"types"`
@@ -21,8 +21,6 @@ type Statistics struct {
 	// Reach is the share of the open windows that an event falls into. The paper
 	// has one rule and no keys, and so a reach of 1.
 	Reach float64 `json:"reach"`
-
-	Alpha float64 `json:"heuristic_alpha"` // the compensation factor α, by the heuristic (R)
 }
 
 // Open returns how many windows are open at once.

@@ -61,9 +61,6 @@ func watch(m *Monitor, pattern string, times int) Statistics {
 }
 
 func TestMonitor(t *testing.T) {
-	for pattern, alpha := range map[string]float64{"19": 198.0 / 200, "1199": 198.0 / 400, "1": 0, "1289": 198.0 / 400} {
-		check(t, "α of "+pattern, watch(NewMonitor(4, Statistics{}), pattern, 100).Alpha, alpha)
-	}
 	m := NewMonitor(4, Statistics{})
 	s := watch(m, "1999", 10_000)
 	check(t, "scope", s.Scope, 7)
@@ -73,6 +70,32 @@ func TestMonitor(t *testing.T) {
 	if idle := m.Take(); idle.Scope != 7 || !reflect.DeepEqual(idle.Types, s.Types) || !reflect.DeepEqual(idle.Arrivals, []Bin{{1, 1, 0}}) {
 		t.Errorf("an empty period lost the statistics: %+v", idle)
 	}
+}
+
+// Each order has the same bins: 8 events in a window, a second apart, of which half cost 0.5 s in a window.
+func TestAlphaFollowsTheOrderOfEvents(t *testing.T) {
+	caution := func(order string, bound float64) Caution {
+		m := NewMonitor(4, Statistics{})
+		for i, digit := range strings.Repeat(order, kept/len(order)) {
+			kind := cost.Type{Steps: uint64(digit - '0')}
+			m.Arrival(kind, float64(i), true, 8, 8)
+			m.Cost(kind, float64(kind.Steps)/2)
+		}
+		m.Closed(8)
+		s := m.Take()
+		return m.Heuristic(&s, bound)
+	}
+	// The batch is 4 windows, so θ̄ = 3.25, Γ⁻ = 2.5 and Γ⁺ = −4, and the costliest event takes 1.625 s.
+	if got, want := caution("10", 3), (2.5+1.625-3)/4; math.Abs(got.Alpha-want) > 0.001 || got.MostWindows != 4 {
+		t.Errorf("alternating: got %v, want %v", got, want)
+	}
+	if got := caution("11110000", 3); got != (Caution{0, 2}) {
+		t.Errorf("in a row: got %v", got)
+	}
+	if got := caution("10", 0.1); got.MostWindows != 1 {
+		t.Errorf("a bound that one window passes: got %v", got)
+	}
+	check(t, "no events", NewMonitor(4, Statistics{}).Heuristic(example(), 1).Alpha, 0)
 }
 
 func TestBinsOfALongPeriodAreFair(t *testing.T) {

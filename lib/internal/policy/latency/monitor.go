@@ -1,10 +1,8 @@
 package latency
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/cep/cep/lib/internal/policy/cost"
+	"github.com/cep/cep/lib/internal/queue"
 )
 
 // Monitor gathers Statistics, period by period. What a period did not see stays as it was.
@@ -14,11 +12,14 @@ type Monitor struct {
 	types cost.ByType[typeTally]
 
 	gaps     reservoir
-	sequence []*typeTally // the period's first events, for the heuristic
-	previous float64      // when the latest event arrived
+	recent   queue.Queue[arrival] // the latest events, of this period and earlier ones
+	previous float64              // when the latest event arrived
 	begun    bool
 	period
 }
+
+// FewestEvents is what a period needs, however long that takes.
+const FewestEvents = 16
 
 type period struct {
 	events, opened, closed int
@@ -30,7 +31,7 @@ type typeTally struct {
 	events int
 	costs  reservoir
 	bins   []Bin
-	costly bool
+	dear   float64 // the cost that the heuristic for α assumes
 }
 
 // NewMonitor returns a monitor that sorts samples into so many bins. It starts from earlier statistics, which may be zero.
@@ -44,16 +45,19 @@ func NewMonitor(bins int, earlier Statistics) *Monitor {
 
 // Arrival takes an event, which falls into some of the windows that are open.
 func (m *Monitor) Arrival(t cost.Type, at float64, opens bool, reached, open int) {
-	if gap := at - m.previous; m.begun && gap >= 0 {
+	gap := at - m.previous
+	if m.begun && gap >= 0 {
 		m.gaps.add(gap)
 		m.length += gap
 	}
 	m.previous, m.begun = at, true
 	tally := m.types.At(t)
 	tally.events++
-	if m.events++; len(m.sequence) < kept {
-		m.sequence = append(m.sequence, tally)
+	m.events++
+	if m.recent.Len() == kept {
+		m.recent.Drop(1)
 	}
+	m.recent.Push(arrival{max(gap, 0), float64(reached) / float64(max(open, 1)), tally})
 	if opens {
 		m.opened++
 	}
@@ -90,9 +94,8 @@ func (m *Monitor) Take() Statistics {
 	}
 	if m.events > 0 {
 		s.Types = m.takeTypes()
-		s.Alpha = m.heuristic()
 	}
-	m.period, m.sequence = period{}, m.sequence[:0]
+	m.period = period{}
 	return *s
 }
 
@@ -108,35 +111,10 @@ func (m *Monitor) takeTypes() []TypeCosts {
 			types = append(types, TypeCosts{Type: t, Share: float64(tally.events), Costs: tally.bins})
 			total += float64(tally.events)
 		}
-		tally.events, tally.costly = 0, false
+		tally.events, tally.dear = 0, dear(tally.bins)
 	}
 	for i := range types {
 		types[i].Share /= total
 	}
 	return types
-}
-
-// heuristic returns α = (t − 1) / (2·min(c⁺, c⁻)), where the stream switches t
-// times between the costly half of the types and the cheap half (R). With only
-// one type nothing is known of their interleaving, and α is the cautious 0.
-func (m *Monitor) heuristic() float64 {
-	types := slices.Clone(m.last.Types)
-	slices.SortStableFunc(types, func(a, b TypeCosts) int { return cmp.Compare(Mean(b.Costs), Mean(a.Costs)) })
-	for _, t := range types[:(len(types)+1)/2] {
-		m.types.At(t.Type).costly = true
-	}
-	costly, switches := 0, 0
-	for i, tally := range m.sequence {
-		if tally.costly {
-			costly++
-		}
-		if i > 0 && tally.costly != m.sequence[i-1].costly {
-			switches++
-		}
-	}
-	fewer := min(costly, len(m.sequence)-costly)
-	if fewer == 0 {
-		return 0
-	}
-	return float64(switches-1) / float64(2*fewer)
 }

@@ -12,13 +12,14 @@ import (
 // Version is that of the parameter files that this build writes, and the latest that it reads.
 const Version = 1
 
-// Parameters are what cep-model fit learns from a run, and cep-split --model starts from.
+// Parameters are what cep-model fit learns from a job, and cep-split --model starts from.
 type Parameters struct {
 	Version int      `json:"version"`
-	Rules   []string `json:"rules"`           // the names of the run's rules
+	Rules   []string `json:"rules"`           // the names of the job's rules
 	Alpha   *float64 `json:"alpha,omitempty"` // the recommended α, if there was a bound and some α kept it
 	Statistics
-	Curves []TypeCurve `json:"curves"`
+	Heuristic float64     `json:"heuristic_alpha"` // the α that the heuristic took in the median period
+	Curves    []TypeCurve `json:"curves"`
 }
 
 // TypeCurve is a type's cost curve, and the mean load of the samples that it rests on.
@@ -52,7 +53,7 @@ func ParseParameters(data []byte) (*Parameters, error) {
 }
 
 func (p *Parameters) check() error {
-	shares, times := []float64{p.Reach, p.Statistics.Alpha}, []float64{p.Scope, p.Shift}
+	shares, times := []float64{p.Reach, p.Heuristic}, []float64{p.Scope, p.Shift}
 	bins, types := append([]Bin(nil), p.Arrivals...), []cost.Type(nil)
 	if p.Alpha != nil {
 		shares = append(shares, *p.Alpha)

@@ -23,6 +23,7 @@ type Board struct {
 // Rule is what scheduling needs to know of a rule.
 type Rule struct {
 	Name       string        `json:"name"`
+	Steps      []string      `json:"steps,omitempty"`       // the names of its steps, for cep-model to show
 	Within     time.Duration `json:"within,omitempty"`      // in stream time; 0 if windows have no deadline
 	Keyed      bool          `json:"keyed,omitempty"`       // it has PARTITION BY
 	OpenEnded  bool          `json:"endless,omitempty"`     // only the operator knows when a window has ended

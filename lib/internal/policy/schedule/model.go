@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"math"
 	"time"
 
 	"github.com/cep/cep/lib/internal/policy/cost"
@@ -22,19 +23,16 @@ type model struct {
 	started   bool
 
 	predictor *latency.Model // nil until there are statistics
-	alpha     float64
+	caution   latency.Caution
 	means     cost.ByType[float64] // each type's cost in one window
 	free      []time.Duration      // on one-way lanes: when each instance should have done its queue
 }
-
-// fewestEvents is what a period needs, however long that takes.
-const fewestEvents = 16
 
 func newModel(b *Board, o Options, _ int) Scheduler {
 	if s := withoutModel("model", b, o); s != nil {
 		return s
 	}
-	s := &model{board: b, options: o, current: -1, warmUp: fewestEvents, free: make([]time.Duration, len(b.Instances))}
+	s := &model{board: b, options: o, current: -1, warmUp: latency.FewestEvents, free: make([]time.Duration, len(b.Instances))}
 	var earlier latency.Statistics
 	if o.Parameters != nil {
 		earlier = o.Parameters.Statistics
@@ -48,7 +46,7 @@ func (s *model) Arrived(a *Arrival) []Move {
 	if !s.started {
 		s.started, s.firstDue, s.periodEnd = true, a.Due, a.At.Time+int64(s.options.Monitor)
 	}
-	if n := s.monitor.Events(); n == s.warmUp || a.At.Time >= s.periodEnd && n >= fewestEvents {
+	if n := s.monitor.Events(); n == s.warmUp || a.At.Time >= s.periodEnd && n >= latency.FewestEvents {
 		s.endPeriod(a)
 	}
 	s.monitor.Arrival(a.costType(), seconds(a.Due), a.Opens, a.Partition.Windows, s.board.Open)
@@ -69,7 +67,11 @@ func (s *model) endPeriod(a *Arrival) {
 
 func (s *model) adopt(statistics latency.Statistics) {
 	s.predictor = latency.NewModel(&statistics, s.options.DeltaArrival, s.options.DeltaCost)
-	s.alpha = s.options.Compensation(&statistics)
+	if given := s.options.GivenAlpha(); given != nil {
+		s.caution = latency.Caution{Alpha: *given, MostWindows: math.MaxInt}
+	} else {
+		s.caution = s.monitor.Heuristic(&statistics, seconds(s.options.Bound))
+	}
 	for _, t := range statistics.Types {
 		*s.means.At(t.Type) = latency.Mean(t.Costs)
 	}
@@ -88,7 +90,8 @@ func (s *model) fits(now time.Duration) bool {
 	if !s.board.TwoWay {
 		queue = max(s.free[s.current]-now, 0)
 	}
-	return !instance.Down && s.predictor.Predict(instance.Windows+1).Peak(seconds(queue), s.alpha) <= seconds(s.options.Bound)
+	return !instance.Down && instance.Windows < s.caution.MostWindows &&
+		s.predictor.Predict(instance.Windows+1).Peak(seconds(queue), s.caution.Alpha) <= seconds(s.options.Bound)
 }
 
 func (s *model) Closed(w *Window, why Closing, now time.Duration) {

@@ -27,15 +27,12 @@ type Options struct {
 	Warn func(format string, a ...any) // may be nil
 }
 
-// Compensation returns the α to use with some statistics.
-func (o *Options) Compensation(s *latency.Statistics) float64 {
-	switch {
-	case o.Alpha != nil:
-		return *o.Alpha
-	case o.Parameters != nil && o.Parameters.Alpha != nil:
-		return *o.Parameters.Alpha
+// GivenAlpha returns the α of the flag or of the parameters, or nil if it is left to the heuristic.
+func (o *Options) GivenAlpha() *float64 {
+	if o.Alpha == nil && o.Parameters != nil {
+		return o.Parameters.Alpha
 	}
-	return s.Alpha
+	return o.Alpha
 }
 
 // The defaults of Options, and of the flags that set them.
