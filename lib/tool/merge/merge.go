@@ -139,7 +139,7 @@ func figures(merge *node.Merge) (all []command.Figure) {
 		})
 	}
 	return append(all,
-		command.Figure{Name: "merge_held", Help: "Results that wait for a slower instance.", Value: float64(status.Held), Unit: command.Bytes},
+		command.Figure{Name: "merge_held", Help: "Results that wait for their turn.", Value: float64(status.Held), Unit: command.Bytes},
 		command.Figure{Name: "merge_wait_max", Help: "The longest that a result has waited for its turn.", Value: status.Wait.Seconds(), Unit: command.Seconds, Show: command.InTable},
 	)
 }

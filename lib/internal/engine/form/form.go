@@ -14,21 +14,21 @@ import (
 )
 
 // NewMatcher returns a matcher for the plan, with no window.
-func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) match.Matcher {
-	return state.NewShelf(plan, env, newBareMatcher(plan, env, emit), state.Room)
+func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit, lend match.Lend) match.Matcher {
+	return state.NewShelf(plan, env, newBareMatcher(plan, env, emit, lend), state.Room)
 }
 
-func newBareMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) match.Matcher {
+func newBareMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit, lend match.Lend) match.Matcher {
 	if _, is := plan.Form.(*rule.Sequence); is {
-		return sequence.NewMatcher(plan, env, emit)
+		return sequence.NewMatcher(plan, env, emit, lend)
 	}
-	return recognize.NewMatcher(plan, env, emit)
+	return recognize.NewMatcher(plan, env, emit, lend)
 }
 
 // NewSelector returns a selector for the results of the plan's matchers.
 func NewSelector(plan *rule.Plan, zone *time.Location, report match.Report) match.Selector {
 	if _, is := plan.Form.(*rule.Sequence); is {
-		return sequence.NewSelector(plan, report)
+		return sequence.NewSelector(plan, zone, report)
 	}
 	return recognize.NewSelector(plan, zone, report)
 }

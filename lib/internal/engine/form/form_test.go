@@ -29,7 +29,7 @@ var waiting = map[string]string{
 }
 
 func newQuietMatcher(plan *rule.Plan) match.Matcher {
-	return NewMatcher(plan, new(expr.Env), func(event.Point, uint64, []event.Value) {})
+	return NewMatcher(plan, new(expr.Env), func(event.Point, uint64, []event.Value) {}, nil)
 }
 
 // openWindows returns a matcher that has had so many orders.

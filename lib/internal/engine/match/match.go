@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/pack"
 )
@@ -112,6 +113,10 @@ func (c Choice) Has(opener uint64) bool { return c == nil || c(opener) }
 // order. Otherwise any order is right, and the order of Key is fastest.
 type Emit func(at event.Point, opener uint64, values []event.Value)
 
+// Lend is Emit for a match that is left to the Selector to measure, from those rows. They too
+// are good only during the call. A Matcher that is built with a nil Lend measures every match itself.
+type Lend func(at event.Point, opener uint64, values []event.Value, rows []loan.Stretch)
+
 // Key orders results, finds duplicates among them, and gives a match its _id.
 type Key struct {
 	At      event.Point // where it was decided
@@ -137,6 +142,7 @@ func (k *Key) Before(other *Key) bool {
 type Result struct {
 	Key
 	Values []event.Value
+	Ticket loan.Ticket // for its rows, if it came by Lend
 }
 
 // Selector turns one rule's results, from all instances, into its matches. It is built with a Report.
@@ -156,13 +162,18 @@ type Selector interface {
 	// Memory estimates, in constant time, the bytes that are held.
 	Memory() int64
 
+	// Burden names what most of Memory is, and says how the rule could hold less. It may be slow.
+	Burden() (what, advice string)
+
 	// Counts returns what went wrong in the expressions that it has evaluated.
 	Counts() expr.Counts
 
-	// Save returns the state between two points, the same bytes for the same
-	// state, or nil if there is none. Load restores it in a new Selector.
-	Save() []byte
-	Load(state []byte) error
+	// Save appends the state between two points: the same bytes for the same state,
+	// and none if there is none. Load restores it in a new Selector, from all that
+	// the cursor has left. It fails the cursor for bytes that make no sense. It calls
+	// grown whenever Memory has, so that the caller can fail the cursor too.
+	Save(b []byte) []byte
+	Load(saved *pack.Cursor, grown func())
 }
 
 // Report takes one match, decided at the point of the latest Take. Opener and

@@ -5,11 +5,13 @@ package merger
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/form"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/lang/expr"
@@ -40,6 +42,7 @@ type Merger struct {
 
 	counts   protocol.Counts
 	earlier  protocol.Counts    // of the runs that this one resumes
+	restored []expr.Counts      // by rule: of its selector in those
 	restart  protocol.Restart   // the latest that is good at through
 	restarts []protocol.Restart // those that are not yet
 	output
@@ -53,7 +56,10 @@ type input struct {
 // New returns a merger that has read each input's header.
 func New(c Config) *Merger {
 	m := &Merger{config: c, through: match.AtStart, output: newOutput(c)}
-	m.taken.At = match.AtStart
+	m.taken.At, m.restored = match.AtStart, make([]expr.Counts, len(c.Rules.Plans))
+	if c.Memory == 0 {
+		m.config.Memory = math.MaxInt64
+	}
 	for range c.Lanes {
 		m.inputs = append(m.inputs, input{through: match.AtStart})
 	}
@@ -96,12 +102,22 @@ func (m *Merger) Held() (int64, time.Duration) { return m.pending.bytes, m.pendi
 func (m *Merger) Counts() (counts protocol.Counts) {
 	counts.Add(m.earlier)
 	counts.Add(m.counts)
-	for _, s := range m.selectors {
-		if own := s.Counts(); own != (expr.Counts{}) {
+	for i := range m.selectors {
+		if own := m.countsOf(i); own != (expr.Counts{}) {
 			counts.Add(own.Map())
 		}
 	}
 	return counts
+}
+
+// countsOf returns what a rule's selector has counted, in this job and those that it resumes.
+func (m *Merger) countsOf(rule int) expr.Counts {
+	own, before := m.selectors[rule].Counts(), m.restored[rule]
+	return expr.Counts{
+		DivisionByZero: own.DivisionByZero + before.DivisionByZero,
+		Overflow:       own.Overflow + before.Overflow,
+		MixedKinds:     own.MixedKinds + before.MixedKinds,
+	}
 }
 
 // Handle takes a lane's next frame, and writes the matches that it releases.
@@ -128,6 +144,8 @@ func (m *Merger) read(in *input, f frame.Frame) error {
 	switch f.Name {
 	case protocol.ResultsFrame:
 		return m.pending.add(f.Body)
+	case loan.LentFrame, loan.RecallFrame:
+		return m.pending.lent.Handle(f)
 	case protocol.ProgressFrame:
 		var p protocol.Progress
 		err := f.Decode(&p)
@@ -216,18 +234,4 @@ func (m *Merger) closePoint() error {
 	}
 	m.unclosed = false
 	return m.selectors[m.taken.Rule].Flush()
-}
-
-func (m *Merger) checkMemory() error {
-	total, most, what := m.pending.bytes, m.pending.bytes, "the results that wait for a slower instance"
-	for i, s := range m.selectors {
-		size := s.Memory()
-		if total += size; size > most {
-			most, what = size, "rule "+m.config.Rules.Plans[i].Name+": the matches and keys that it remembers"
-		}
-	}
-	if m.config.Memory > 0 && total > m.config.Memory {
-		return fmt.Errorf("%s have outgrown --memory (%d bytes); raise it", what, m.config.Memory)
-	}
-	return nil
 }

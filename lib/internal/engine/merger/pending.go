@@ -3,6 +3,7 @@ package merger
 import (
 	"time"
 
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/queue"
@@ -12,6 +13,7 @@ import (
 type pending struct {
 	frames queue.Heap[*pendingFrame]
 	bytes  int64
+	lent   loan.Ledger
 
 	now, longest time.Duration
 }
@@ -27,6 +29,7 @@ func (p *pending) add(body string) error {
 	if !f.Next() {
 		return f.Err()
 	}
+	f.Ticket.Against = p.lent.Statement()
 	p.frames.Push(f)
 	p.bytes += f.size
 	return nil
@@ -48,6 +51,7 @@ func (p *pending) next() error {
 		return nil
 	}
 	p.frames.Pop()
+	f.Ticket.Against.Release()
 	p.bytes, p.longest = p.bytes-f.size, max(p.longest, p.now-f.came)
 	return f.Err()
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/lang/expr"
@@ -21,6 +22,7 @@ import (
 type Config struct {
 	Rules  *rule.Set
 	Zone   *time.Location
+	Lane   int   // tells the rows that this operator lends from those of others
 	TwoWay bool  // the splitter wants to hear when open-ended windows end
 	Memory int64 // bounds the runs, in bytes; 0 for no bound
 
@@ -58,6 +60,7 @@ func New(c Config) *Operator {
 		env:    expr.Env{Zone: c.Zone},
 		rows:   protocol.NewRowReader(protocol.LayoutOf(c.Rules)),
 		at:     match.AtStart,
+		output: output{lender: loan.NewLender(c.Lane)},
 	}
 	if o.env.Call = o.call; c.Memory == 0 {
 		o.config.Memory = math.MaxInt64

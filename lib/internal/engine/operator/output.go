@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/lang/expr"
@@ -12,6 +13,9 @@ import (
 
 // resultBytes is where results are sent, even in the middle of an event.
 const resultBytes = 48 << 10
+
+// keptBytes is the largest buffer that outlives a send. One long loan can need far more.
+const keptBytes = 1 << 20
 
 // maxResultBytes leaves room in a frame for what surrounds the results.
 const maxResultBytes = frame.MaxSize - 1<<20
@@ -23,11 +27,13 @@ type output struct {
 
 	last, highest match.Key // of the latest result, and of the latest in order
 	frames        []byte
+	lender        *loan.Lender
 }
 
 func (o *output) size() int { return o.inOrder.Size() + o.late.Size() }
 
-func (o *Operator) emit(at event.Point, rule int, opener uint64, values []event.Value) {
+// emit takes a result. Most have no ticket.
+func (o *Operator) emit(at event.Point, rule int, opener uint64, ticket []byte, values []event.Value) {
 	key := &o.last
 	if at == key.At && opener == key.Opener && rule == key.Rule {
 		key.Ordinal++
@@ -35,12 +41,12 @@ func (o *Operator) emit(at event.Point, rule int, opener uint64, values []event.
 		key.At, key.Rule, key.Opener, key.Ordinal = at, rule, opener, 0
 	}
 	if o.inOrder.Size() > 0 && key.Before(&o.highest) {
-		o.late.Add(key, values)
+		o.late.Add(key, ticket, values)
 	} else {
 		o.highest.At, o.highest.Rule, o.highest.Opener = at, rule, opener
-		o.inOrder.Add(key, values)
+		o.inOrder.Add(key, ticket, values)
 	}
-	if o.size() >= resultBytes && o.env.Err == nil {
+	if o.size()+o.lender.Size() >= resultBytes && o.env.Err == nil {
 		o.env.Err, o.overdue = o.sendResults(rule), true
 	}
 }
@@ -57,7 +63,7 @@ func (o *Operator) sendResults(rule int) error {
 
 func (o *output) cutResults() {
 	o.late.Sort()
-	o.frames = o.late.Cut(o.inOrder.Cut(o.frames))
+	o.frames = o.late.Cut(o.inOrder.Cut(o.lender.Cut(o.frames)))
 }
 
 // send keeps the time that the reader takes out of the costs.
@@ -68,7 +74,9 @@ func (o *Operator) send() error {
 	began := o.config.Stopwatch()
 	err := o.config.Send(o.frames)
 	o.blocked += o.config.Stopwatch() - began
-	o.frames = o.frames[:0]
+	if o.frames = o.frames[:0]; cap(o.frames) > keptBytes {
+		o.frames = nil
+	}
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/form"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/engine/window"
@@ -42,10 +43,15 @@ func (d deadline) Before(other deadline) bool { return d.time < other.time }
 func (o *Operator) newMatcher(r *ruleState, after event.Point) match.Matcher {
 	emit := func(at event.Point, opener uint64, values []event.Value) {
 		if after.Before(at) {
-			o.emit(at, r.index, opener, values)
+			o.emit(at, r.index, opener, nil, values)
 		}
 	}
-	return form.NewMatcher(r.plan, &o.env, emit)
+	lend := func(at event.Point, opener uint64, values []event.Value, rows []loan.Stretch) {
+		if after.Before(at) {
+			o.emit(at, r.index, opener, o.lender.Lend(rows), values)
+		}
+	}
+	return form.NewMatcher(r.plan, &o.env, emit, lend)
 }
 
 func (r *ruleState) advance(now int64) {

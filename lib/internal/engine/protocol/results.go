@@ -12,7 +12,7 @@ import (
 )
 
 // ResultsHeader is the first frame of results. A splitter that passes on its
-// operators' results writes them as the one lane of their run.
+// operators' results writes them as the one lane of their job.
 type ResultsHeader struct {
 	frame.Preamble `json:",inline"`
 	Job            `json:",inline"`
@@ -20,7 +20,7 @@ type ResultsHeader struct {
 	Emulated string `json:"emulated,omitempty"` // the workload whose costs the operator waits out
 }
 
-// The frames of results, besides those for the merger.
+// The frames of results, besides those that an operator passes on from its lane, and those of package loan.
 const (
 	ResultsFrame   = "results"
 	ProgressFrame  = "progress"
@@ -71,7 +71,8 @@ type Failure struct {
 
 // A result is [time, seq, rule, opener, ordinal, values…], with time, seq and
 // opener as differences from the result before in the frame. A frame's results
-// are in the order of their keys, but frames may overlap.
+// are in the order of their keys, but frames may overlap. A result that refers
+// to lent rows has -1-rule in place of its rule, and a ticket before its values.
 const resultHead = 5
 
 // ResultWriter builds results frames.
@@ -82,10 +83,17 @@ type ResultWriter struct {
 	opener uint64
 }
 
-// Add appends a result to the open frame.
-func (w *ResultWriter) Add(key *match.Key, values []event.Value) {
-	b := pack.AppendRow(w.rows, len(values),
-		key.At.Time-w.at.Time, int64(key.At.Seq-w.at.Seq), int64(key.Rule), int64(key.Opener-w.opener), int64(key.Ordinal))
+// Add appends a result to the open frame. Most have no ticket.
+func (w *ResultWriter) Add(key *match.Key, ticket []byte, values []event.Value) {
+	rule, width := key.Rule, len(values)
+	if len(ticket) > 0 {
+		rule, width = -1-rule, width+1
+	}
+	b := pack.AppendRow(w.rows, width,
+		key.At.Time-w.at.Time, int64(key.At.Seq-w.at.Seq), int64(rule), int64(key.Opener-w.opener), int64(key.Ordinal))
+	if len(ticket) > 0 {
+		b = append(b, ticket...)
+	}
 	w.rows, w.at, w.opener = event.Append(b, values...), key.At, key.Opener
 	w.count++
 }
@@ -103,7 +111,7 @@ func (w *ResultWriter) Sort() {
 	var values []event.Value
 	for r.Next() {
 		values = append(values, r.Values...)
-		results = append(results, match.Result{Key: r.Key, Values: values[len(values)-len(r.Values):]})
+		results = append(results, match.Result{Key: r.Key, Values: values[len(values)-len(r.Values):], Ticket: r.Ticket})
 	}
 	order := make([]*match.Result, len(results))
 	for i := range results {
@@ -117,7 +125,7 @@ func (w *ResultWriter) Sort() {
 	})
 	*w = ResultWriter{rows: w.rows[:0]}
 	for _, r := range order {
-		w.Add(&r.Key, r.Values)
+		w.Add(&r.Key, []byte(r.Ticket.Text), r.Values)
 	}
 }
 
@@ -158,7 +166,10 @@ func (r *ResultReader) Next() bool {
 	r.At.Seq += uint64(head[1])
 	r.Opener += uint64(head[3])
 	r.Rule, r.Ordinal = int(head[2]), uint64(head[4])
-	if c.Err != nil || width > maxResultValues {
+	if r.Ticket.Text = ""; r.Rule < 0 {
+		r.Rule, r.Ticket.Text, width = -1-r.Rule, c.Raw(), width-1
+	}
+	if c.Err != nil || width < 0 || width > maxResultValues {
 		c.Fail(errors.New("a result is not [time, seq, rule, opener, ordinal, values…]"))
 		return false
 	}

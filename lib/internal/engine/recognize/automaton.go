@@ -63,6 +63,11 @@ type origin struct {
 	role
 }
 
+// code returns the origin as one number, for saving and lending.
+func (o origin) code() int64 { return int64(o.thread)<<roleBits | int64(o.role.code()) }
+
+func originOf(code int64) origin { return origin{int32(code >> roleBits), roleOf(code)} }
+
 // A verdict is what a thread makes of a row: it refuses, or takes it and so
 // falls into a class. Conditions cannot tell the histories of a class apart,
 // so only its preferred thread at each instruction is worth keeping.
@@ -168,7 +173,7 @@ func (a *automaton) state(threads []int32) *state {
 func (a *automaton) lineage(origins lineage) *lineage {
 	a.key = a.key[:0]
 	for _, o := range origins {
-		a.key = append(binary.AppendUvarint(a.key, uint64(o.thread)), o.code())
+		a.key = binary.AppendUvarint(a.key, uint64(o.code()))
 	}
 	if known := a.lineages[string(a.key)]; known != nil {
 		return known

@@ -18,7 +18,7 @@ func benchmarkMatcher(b *testing.B, text string, events []event.Event) {
 	rules := compileRules(b, text)
 	all := uses(b, rules, events)
 	for b.Loop() {
-		m := NewMatcher(rules.Plans[0], new(expr.Env), func(event.Point, uint64, []event.Value) {})
+		m := NewMatcher(rules.Plans[0], new(expr.Env), func(event.Point, uint64, []event.Value) {}, nil)
 		for _, found := range all {
 			for i := range found {
 				m.Advance(found[i].Row.Time)

@@ -23,7 +23,7 @@ type foresight struct {
 // prospect is what a cell holds for foresight.
 type prospect struct {
 	landing  bool  // the walk may land here
-	foreign  bool  // its window is another matcher's
+	foreign  bool  // this matcher does not know the outcome of its window
 	ruledOut bool  // the walk cannot land here, whatever is learned later
 	skips    int32 // how many of the next rows the walk passes over from here, once the window is decided
 }

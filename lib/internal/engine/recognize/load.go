@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sort"
 
 	"github.com/cep/cep/lib/event"
 	saved "github.com/cep/cep/lib/internal/engine/state"
@@ -220,7 +219,7 @@ func (l *loader) readLog(r *run) (repeats bool) {
 
 // threadsAt returns how many threads a run had once it had taken the rows before end, which is after its start.
 func (r *run) threadsAt(end place) int {
-	return len(*r.log[sort.Search(len(r.log)-1, func(i int) bool { return r.log[i+1].from >= end })].lineage)
+	return len(*r.log[noteOf(r.log, end-1)].lineage)
 }
 
 func (l *loader) readRoot(r *loadedRun) {

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
@@ -14,10 +15,8 @@ import (
 )
 
 type matcher struct {
-	plan *rule.Plan
-	form *rule.Recognize
-	env  *expr.Env
-	emit match.Emit
+	measurer
+	lend match.Lend // nil if every match is measured here
 
 	// patience is the number of rows after its opener by which a window must
 	// have said that it is open: no later window can have a result sooner.
@@ -31,15 +30,13 @@ type matcher struct {
 	live   int    // partitions
 	bytes  int64  // of those
 	timers queue.Heap[timer]
-	now    int64       // up to which deadlines have passed
-	at     event.Point // where the results of the current call are decided
+	now    int64 // up to which deadlines have passed
 
 	stepper
+	lending
 	tracer          tracer
 	saver           saver
 	loader          loader
-	whole, running  view
-	values          []event.Value
 	spareRuns       pool[run]
 	sparePartitions pool[partition]
 }
@@ -51,8 +48,11 @@ type slot struct {
 }
 
 // NewMatcher returns a matcher for a plan whose form is MATCH_RECOGNIZE.
-func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) match.Matcher {
-	m := &matcher{plan: plan, form: plan.Form.(*rule.Recognize), env: env, emit: emit, now: math.MinInt64, patience: 1}
+func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit, lend match.Lend) match.Matcher {
+	m := &matcher{measurer: measurer{plan: plan, form: plan.Form.(*rule.Recognize), env: env, emit: emit}, now: math.MinInt64, patience: 1}
+	if lends(plan) {
+		m.lend = lend
+	}
 	m.stepper = newStepper(m.form)
 	m.scouts = m.byRow|m.byHistory == 0 && m.form.Reads.Next == 0 && m.form.Measures.Next == 0
 	if m.form.Rows != syntax.AllRowsWithUnmatched {
@@ -119,7 +119,7 @@ func (m *matcher) newPartition(id uint32) *partition {
 	}
 	p := m.sparePartitions.get()
 	p.startAt(max(p.end, firstPlace)) // a spare one goes on counting, so that its summaries stay true
-	p.pending, p.scouting, p.lead.state = true, m.scouts, nil
+	p.pending, p.scouting, p.lead.state, p.lent = true, m.scouts, nil, loan.Record{}
 	m.slots[id].partition = p
 	m.live++
 	m.bytes += partitionBytes + p.bytes
@@ -142,7 +142,6 @@ func (m *matcher) tidy(id uint32, p *partition) {
 
 func (m *matcher) free(id uint32, p *partition) {
 	m.releaseRoots(p)
-	m.reportWaiting(p) // only dropped windows are left
 	m.slots[id].partition = nil
 	m.live--
 	m.bytes -= partitionBytes

@@ -64,7 +64,7 @@ func TestWhatIsDecidedAndWhen(t *testing.T) {
 // feed offers events to a new matcher, and calls after between them.
 func feed(t testing.TB, text string, events []event.Event, env *expr.Env, after func(m *matcher)) *matcher {
 	rules := compileRules(t, text)
-	m := NewMatcher(rules.Plans[0], env, func(event.Point, uint64, []event.Value) {}).(*matcher)
+	m := NewMatcher(rules.Plans[0], env, func(event.Point, uint64, []event.Value) {}, nil).(*matcher)
 	for i, found := range uses(t, rules, events) {
 		m.Advance(events[i].Time)
 		for _, use := range found {
@@ -201,7 +201,7 @@ func TestSelectorKeepsNothingForKeysThatAreDone(t *testing.T) {
 		if err := s.Flush(); err != nil {
 			t.Fatal(err)
 		}
-		if s.Advance(int64(time.Hour)); len(results) < 100 || s.Memory() != 0 || s.Save() != nil {
+		if s.Advance(int64(time.Hour)); len(results) < 100 || s.Memory() != 0 || s.Save(nil) != nil {
 			t.Errorf("%s: %d bytes are left of %d results", clauses, s.Memory(), len(results))
 		}
 	}
@@ -220,14 +220,10 @@ func TestSelectorRefusesWhatIsNotItsOwn(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	state := s.Save()
+	state := s.Save(nil)
 	for cut := 1; cut < len(state); cut++ {
-		if NewSelector(plan, nil, nil).Load(state[:cut]) == nil {
+		if load(NewSelector(plan, nil, nil), state[:cut]) == nil {
 			t.Errorf("loaded %d bytes of %d", cut, len(state))
 		}
-	}
-	state[0]++
-	if err := NewSelector(plan, nil, nil).Load(state); err == nil || !strings.Contains(err.Error(), "version 2") {
-		t.Errorf("a later version gave %v", err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/lang/expr"
 )
 
@@ -35,6 +36,7 @@ type partition struct {
 
 	runs    []*run    // those that have not joined another, oldest first
 	waiting []history // matches whose measures need rows that have not come
+	lent    loan.Record
 	bytes   int64
 
 	summaries  expr.Summaries

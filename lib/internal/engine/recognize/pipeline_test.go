@@ -8,10 +8,13 @@ import (
 	"testing"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/pack"
+	"github.com/cep/cep/lib/internal/stream/frame"
 	"github.com/cep/cep/lib/internal/testkit/naive"
 )
 
@@ -45,24 +48,52 @@ func uses(t testing.TB, rules *rule.Set, events []event.Event) [][]match.Use {
 	return all
 }
 
-// instance is the matchers of one operator.
+// instance is the matchers of one operator, and the merger's record of what they have lent.
 type instance struct {
 	matchers []match.Matcher
 	results  []match.Result
+	lender   *loan.Lender
+	ledger   loan.Ledger
 }
 
 func newInstance(rules *rule.Set) *instance {
-	in := new(instance)
+	in := &instance{lender: loan.NewLender(0)}
 	for i, plan := range rules.Plans {
-		in.matchers = append(in.matchers, NewMatcher(plan, new(expr.Env), func(at event.Point, opener uint64, values []event.Value) {
+		emit := func(at event.Point, opener uint64, values []event.Value) {
 			key := match.Key{At: at, Rule: i, Opener: opener}
 			if n := len(in.results); n > 0 && in.results[n-1].At == at && in.results[n-1].Rule == i && in.results[n-1].Opener == opener {
 				key.Ordinal = in.results[n-1].Ordinal + 1
 			}
 			in.results = append(in.results, match.Result{Key: key, Values: slices.Clone(values)})
-		}))
+		}
+		lend := func(at event.Point, opener uint64, values []event.Value, rows []loan.Stretch) {
+			emit(at, opener, values)
+			in.results[len(in.results)-1].Ticket = in.lend(rows)
+		}
+		in.matchers = append(in.matchers, NewMatcher(plan, new(expr.Env), emit, lend))
 	}
 	return in
+}
+
+func (in *instance) lend(rows []loan.Stretch) loan.Ticket {
+	text := string(in.lender.Lend(rows))
+	for frames := string(in.lender.Cut(nil)); frames != ""; {
+		end := 4 + pack.Uint32(frames)
+		c := pack.Cursor{Rest: frames[4:end]}
+		c.Array()
+		name := c.Text()
+		if err := in.ledger.Handle(frame.Frame{Name: name, Body: c.Rest}); err != nil {
+			panic(err)
+		}
+		frames = frames[end:]
+	}
+	return loan.Ticket{Text: text, Against: in.ledger.Statement()}
+}
+
+func load(s match.Selector, state []byte) error {
+	c := pack.Cursor{Rest: string(state)}
+	s.Load(&c, func() {})
+	return c.Finish()
 }
 
 // deal gives each window to one of n instances, and returns all results in
@@ -152,7 +183,7 @@ func merge(rules *rule.Set, results []match.Result, lastTime int64, restart func
 		}
 		if restart() {
 			fresh := build(rules.Plans[r.Rule])
-			if err := fresh.Load(s.Save()); err != nil || !bytes.Equal(fresh.Save(), s.Save()) || fresh.Memory() != s.Memory() {
+			if err := load(fresh, s.Save(nil)); err != nil || !bytes.Equal(fresh.Save(nil), s.Save(nil)) || fresh.(*selector).bytes != s.(*selector).bytes {
 				return lines, fmt.Errorf("a loaded selector differs from the saved one (error: %v)", err)
 			}
 			selectors[r.Rule] = fresh

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/pack"
@@ -136,6 +137,6 @@ func (p *partition) prepend(guest *partition) {
 		p.bytes += expr.KeepAll(c.Values, from.Values)
 		*c = cell{Row: expr.Row{Seq: from.Seq, Time: from.Time, Satisfies: from.Satisfies, Values: c.Values}, prospect: from.prospect}
 	}
-	p.first = guest.first
+	p.first, p.lent = guest.first, loan.Record{}
 	p.forgetSummaries()
 }

@@ -218,7 +218,7 @@ func offerAll(m match.Matcher, all [][]match.Use, opens func(seq uint64) bool) {
 
 // start returns a matcher at the cut. It has the windows whose openers leave that remainder of 2, if any do.
 func (tr trial) start(remainder uint64) *matcher {
-	m := NewMatcher(tr.rules.Plans[0], new(expr.Env), func(event.Point, uint64, []event.Value) {}).(*matcher)
+	m := NewMatcher(tr.rules.Plans[0], new(expr.Env), func(event.Point, uint64, []event.Value) {}, nil).(*matcher)
 	offerAll(m, tr.uses[:trialCut], func(seq uint64) bool { return seq%2 == remainder })
 	return m
 }

@@ -6,7 +6,8 @@
 // its threads came from; a window reads its match out of those notes when it ends.
 //
 // The selector walks each partition's windows in order, and applies what links
-// them: AFTER MATCH SKIP, MATCH_NUMBER() and WITH UNMATCHED ROWS.
+// them: AFTER MATCH SKIP, MATCH_NUMBER() and WITH UNMATCHED ROWS. It also measures
+// the long matches that it keeps, from rows that the matcher lends.
 package recognize
 
 import (

@@ -42,14 +42,18 @@ func splitHead(values []event.Value) (k kind, distance uint64) {
 }
 
 // keyOf checks the layout of a result, which has come over a link, and returns its partition's key.
-func keyOf(plan *rule.Plan, values []event.Value) ([]event.Value, error) {
+func keyOf(plan *rule.Plan, values []event.Value, lent bool) ([]event.Value, error) {
 	if len(values) > 0 && values[0].Kind() == event.KindInt {
-		switch k, _ := splitHead(values); k {
-		case kindRow, kindMatchedWithRow:
+		switch k, _ := splitHead(values); {
+		case lent:
+			if k == kindMatched && len(values) == 1+len(plan.Intake.Keys)+lentValues && lends(plan) {
+				return values[1 : len(values)-lentValues], nil
+			}
+		case k == kindRow || k == kindMatchedWithRow:
 			if len(values) == 1+plan.Outputs() {
 				return plan.OutputKey(values[1:]), nil
 			}
-		case kindUnmatched:
+		case k == kindUnmatched:
 			if len(values) == 1+plan.Width() {
 				return plan.OutputKey(values[1:]), nil
 			}

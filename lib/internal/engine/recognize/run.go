@@ -16,7 +16,8 @@ type run struct {
 
 	state *state
 	log   []note
-	best  finish // the latest match, which is preferred to all before it
+	lent  *logLoan // or nil
+	best  finish   // the latest match, which is preferred to all before it
 
 	// memories has a history for each thread, if conditions read any. They are
 	// those of the youngest window that has joined, whose rows stay longest.
@@ -32,6 +33,18 @@ type run struct {
 type note struct {
 	from    place
 	lineage *lineage
+}
+
+// noteOf returns the index of the note that stands for a row, or 0 if the row is before all.
+func noteOf(log []note, row place) (n int) {
+	for high := len(log); high-n > 1; {
+		if middle := (n + high) / 2; log[middle].from <= row {
+			n = middle
+		} else {
+			high = middle
+		}
+	}
+	return n
 }
 
 // finish is a thread that matched, and the place after the last row that it took.
@@ -73,7 +86,9 @@ func (r *run) advance(p *partition, s *step) {
 	// While new windows keep joining, a run outlives the rows that it has seen.
 	for len(r.log) > 1 && r.log[1].from <= p.first {
 		p.bytes -= r.log[0].bytes()
-		r.log = r.log[1:]
+		if r.log = r.log[1:]; r.lent != nil {
+			r.lent.dropped++
+		}
 	}
 	added := note{p.stepped, s.lineage}
 	r.log = append(r.log, added)

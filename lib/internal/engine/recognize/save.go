@@ -2,7 +2,6 @@ package recognize
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/match"
@@ -166,7 +165,7 @@ func (s *saver) addRuns(r *run) {
 
 // logOf returns the notes of a run that concern saved rows.
 func (s *saver) logOf(r *run) []note {
-	return r.log[sort.Search(len(r.log)-1, func(i int) bool { return r.log[i+1].from > s.first }):]
+	return r.log[noteOf(r.log, s.first):]
 }
 
 func (s *saver) addSpans(h history) {
@@ -188,7 +187,7 @@ func (s *saver) appendTables(b []byte) []byte {
 	for _, l := range s.lineages.items {
 		b = pack.AppendArray(b, len(*l))
 		for _, o := range *l {
-			b = pack.AppendInt(b, int64(o.thread)<<roleBits|int64(o.code()))
+			b = pack.AppendInt(b, o.code())
 		}
 	}
 	b = pack.AppendArray(b, 3*len(s.spans.items))

@@ -2,6 +2,7 @@ package recognize
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -9,10 +10,12 @@ import (
 	"unsafe"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/lang/syntax"
+	"github.com/cep/cep/lib/internal/queue"
 )
 
 // walk is how far the selector has come in one partition. One that says nothing is not kept.
@@ -29,13 +32,24 @@ type walk struct {
 type queued struct {
 	opener  uint64
 	decided bool
-	results [][]event.Value
+	results []result
 }
 
-// line is a row of output that waits for those of other partitions at the same point.
+// result is a match.Result without its key. The claim is nil unless it is a lent match.
+type result struct {
+	values []event.Value
+	claim  loan.Claim
+}
+
+// line is a row of output that waits for the earlier windows of other partitions, at the same point.
 type line struct {
 	opener, ordinal uint64
+	turn            int // keeps a window's lines in order
 	values          []event.Value
+}
+
+func (l line) Before(other line) bool {
+	return l.opener < other.opener || l.opener == other.opener && l.turn < other.turn
 }
 
 type selector struct {
@@ -50,15 +64,23 @@ type selector struct {
 	nextSweep int64
 
 	now    int64
-	shared bool // the point is a deadline or the end, which many partitions can have
-	lines  []line
+	opener uint64 // of the latest result
+	shared bool   // the point is a deadline or the end, which many partitions can have
+	lines  queue.Heap[line]
+	turns  int
 	key    []byte
 	values []event.Value
+
+	lent   partition   // the rows of the lent match at hand
+	loaded loan.Ledger // the lent rows that Load has read
 }
 
 const (
 	walkBytes   = mapEntryBytes + int64(unsafe.Sizeof(walk{}))
 	queuedBytes = int64(unsafe.Sizeof(queued{}))
+	resultBytes = int64(unsafe.Sizeof(result{}))
+
+	reusedBytes = 256 << 10 // the most that the rows of one lent match leave allocated for the next
 )
 
 // NewSelector returns a selector for the results of NewMatcher's matchers.
@@ -71,7 +93,7 @@ func NewSelector(plan *rule.Plan, zone *time.Location, report match.Report) matc
 
 // Take implements match.Selector.
 func (s *selector) Take(r *match.Result, now int64) error {
-	key, err := keyOf(s.plan, r.Values)
+	key, err := keyOf(s.plan, r.Values, r.Ticket.Text != "")
 	if err != nil {
 		return err
 	}
@@ -82,8 +104,14 @@ func (s *selector) Take(r *match.Result, now int64) error {
 	} else if r.Opener <= w.skipped {
 		return nil
 	}
-	s.now, s.shared = now, r.At.Seq == 0 || r.At == match.AtEnd
-	err = s.take(w, r.Opener, r.Values)
+	taken := result{values: r.Values}
+	if r.Ticket.Text != "" {
+		if taken.claim, err = r.Ticket.Redeem(); err != nil {
+			return fmt.Errorf("rule %s: %w", s.plan.Name, err)
+		}
+	}
+	s.now, s.opener, s.shared = now, r.Opener, r.At.Seq == 0 || r.At == match.AtEnd
+	err = s.take(w, r.Opener, taken)
 
 	switch needed := len(w.queue) > 0 || w.skipped > 0 || w.covered > 0 || w.matches > 0; {
 	case needed && !known:
@@ -96,13 +124,13 @@ func (s *selector) Take(r *match.Result, now int64) error {
 	return err
 }
 
-func (s *selector) take(w *walk, opener uint64, result []event.Value) error {
-	k, _ := splitHead(result)
+func (s *selector) take(w *walk, opener uint64, r result) error {
+	k, _ := splitHead(r.values)
 	if k == kindOpen || len(w.queue) > 0 && w.queue[0].opener < opener {
-		s.hold(w, opener, k, result)
+		s.hold(w, opener, k, r)
 		return nil
 	}
-	if err := s.apply(w, opener, result); err != nil || !k.isOutcome() {
+	if err := s.apply(w, opener, r); err != nil || !k.isOutcome() {
 		return err
 	}
 	// The windows behind this one may have waited only for it.
@@ -113,12 +141,12 @@ func (s *selector) take(w *walk, opener uint64, result []event.Value) error {
 		if !passed && !next.decided {
 			break
 		}
-		s.bytes -= next.bytes()
 		for i := 0; i < len(next.results) && !passed; i++ {
 			if err := s.apply(w, next.opener, next.results[i]); err != nil {
 				return err
 			}
 		}
+		s.release(next)
 	}
 	if clear(w.queue[:done]); done == len(w.queue) && cap(w.queue) <= poolSize {
 		w.queue = w.queue[:0]
@@ -128,7 +156,7 @@ func (s *selector) take(w *walk, opener uint64, result []event.Value) error {
 	return nil
 }
 
-func (s *selector) hold(w *walk, opener uint64, k kind, result []event.Value) {
+func (s *selector) hold(w *walk, opener uint64, k kind, r result) {
 	i, found := len(w.queue), false
 	if i > 0 && w.queue[i-1].opener >= opener {
 		i, found = slices.BinarySearchFunc(w.queue, opener, func(q queued, opener uint64) int { return cmp.Compare(q.opener, opener) })
@@ -139,18 +167,24 @@ func (s *selector) hold(w *walk, opener uint64, k kind, result []event.Value) {
 	}
 	q := &w.queue[i]
 	if q.decided = k.isOutcome(); k != kindOpen && k != kindFailed {
-		q.results = append(q.results, cloned(result))
-		s.bytes += expr.Size(result)
+		s.keep(q, result{cloned(r.values), r.claim})
 	}
 }
 
-func (q *queued) bytes() int64 {
-	size := queuedBytes
-	for _, result := range q.results {
-		size += expr.Size(result)
-	}
-	return size
+func (s *selector) keep(q *queued, r result) {
+	r.claim.Keep()
+	q.results, s.bytes = append(q.results, r), s.bytes+r.bytes()
 }
+
+func (s *selector) release(q *queued) {
+	s.bytes -= queuedBytes
+	for _, r := range q.results {
+		r.claim.Release()
+		s.bytes -= r.bytes()
+	}
+}
+
+func (r result) bytes() int64 { return resultBytes + expr.Size(r.values) + r.claim.Bytes() }
 
 func cloned(values []event.Value) []event.Value {
 	clones := make([]event.Value, len(values))
@@ -161,9 +195,12 @@ func cloned(values []event.Value) []event.Value {
 }
 
 // apply acts on a result of the partition's first window that is not skipped.
-func (s *selector) apply(w *walk, opener uint64, result []event.Value) error {
-	k, distance := splitHead(result)
-	switch body := result[1:]; k {
+func (s *selector) apply(w *walk, opener uint64, r result) error {
+	if r.claim != nil {
+		return s.applyLent(w, opener, r)
+	}
+	k, distance := splitHead(r.values)
+	switch body := r.values[1:]; k {
 	case kindTargetMissing:
 		return s.skipError(opener, "has no row for it; skip to a variable that every match has")
 	case kindTargetFirst:
@@ -190,6 +227,29 @@ func (s *selector) apply(w *walk, opener uint64, result []event.Value) error {
 	return s.env.Err
 }
 
+// applyLent measures a lent match, and applies the results that its matcher would have sent.
+func (s *selector) applyLent(w *walk, opener uint64, r result) (err error) {
+	p := &s.lent
+	defer func() {
+		if p.forgetSummaries(); p.bytes > reusedBytes {
+			*p = partition{}
+		}
+		p.startAt(p.end)
+		s.env.History, s.env.Partition = nil, nil
+	}()
+	h, err := redeem(s.plan, p, r.claim, r.values[len(r.values)-lentValues:])
+	if err != nil {
+		return fmt.Errorf("rule %s: %w", s.plan.Name, err)
+	}
+	m := measurer{plan: s.plan, form: s.form, env: &s.env, emit: func(_ event.Point, _ uint64, values []event.Value) {
+		if err = cmp.Or(err, s.env.Err); err == nil {
+			err = s.apply(w, opener, result{values: values})
+		}
+	}}
+	m.measure(m.resume(p, h))
+	return err
+}
+
 func (s *selector) skipError(opener uint64, problem string) error {
 	return s.form.Skip.Errorf("rule %s: AFTER MATCH SKIP cannot go to %s: the match from event %d %s", s.plan.Name, s.form.Skip.Target, opener, problem)
 }
@@ -203,26 +263,34 @@ func (s *selector) numbered(w *walk, output []event.Value) []event.Value {
 	return s.values
 }
 
+// output reports a row in the order of openers. Results come in that order, so
+// only the windows that waited behind the latest result's can be ahead of their turn.
 func (s *selector) output(opener, ordinal uint64, values []event.Value) {
-	if s.shared && s.plan.Keyed {
-		s.lines = append(s.lines, line{opener, ordinal, cloned(values)})
-		s.bytes += expr.Size(values)
-	} else {
-		s.report(opener, ordinal, values)
+	if s.shared && s.plan.Keyed && opener > s.opener {
+		s.lines.Push(line{opener, ordinal, s.turns, cloned(values)})
+		s.turns++
+		return
+	}
+	if len(s.lines) > 0 {
+		s.reportLines(opener)
+	}
+	s.report(opener, ordinal, values)
+}
+
+// reportLines reports the lines up to those of an opener.
+func (s *selector) reportLines(last uint64) {
+	for len(s.lines) > 0 && s.lines[0].opener <= last {
+		l := s.lines.Pop()
+		s.report(l.opener, l.ordinal, l.values)
 	}
 }
 
 // Flush implements match.Selector.
 func (s *selector) Flush() error {
-	if len(s.lines) == 0 {
-		return nil
+	if s.lines != nil {
+		s.reportLines(math.MaxUint64)
+		s.lines = nil
 	}
-	slices.SortStableFunc(s.lines, func(a, b line) int { return cmp.Compare(a.opener, b.opener) })
-	for _, l := range s.lines {
-		s.report(l.opener, l.ordinal, l.values)
-		s.bytes -= expr.Size(l.values)
-	}
-	s.lines = nil
 	return nil
 }
 
@@ -251,7 +319,31 @@ func (s *selector) forgets() bool {
 }
 
 // Memory implements match.Selector.
-func (s *selector) Memory() int64 { return s.bytes }
+func (s *selector) Memory() int64 { return s.bytes + s.loaded.Bytes() }
 
-// Counts says what the measures with MATCH_NUMBER() have lost to NULL since the selector was built.
+// Burden implements match.Selector.
+func (s *selector) Burden() (what, advice string) {
+	var windows int
+	var ofKeys int64
+	for key, w := range s.walks {
+		if windows += len(w.queue); len(w.queue) == 0 {
+			ofKeys += walkBytes + int64(len(key))
+		}
+	}
+	if advice = "shorten WITHIN"; s.plan.Within == 0 {
+		advice = "give the rule a WITHIN"
+	}
+	switch keys := fmt.Sprintf("the %d keys that it remembers for ", len(s.walks)); {
+	case ofKeys < s.Memory()/2:
+		return fmt.Sprintf("the %d windows that are open, or wait for an earlier one of their key,", windows), advice
+	case s.form.Numbered:
+		return keys + "MATCH_NUMBER()", "do without MATCH_NUMBER(), for which no key is ever forgotten"
+	case s.form.Reads.Next > 0 || s.form.Measures.Next > 0:
+		return keys + "AFTER MATCH SKIP", "use PREV and a WITHIN in place of NEXT, for which no key is ever forgotten"
+	default:
+		return keys + "AFTER MATCH SKIP", advice
+	}
+}
+
+// Counts implements match.Selector. They are those of the lent matches, and of the measures with MATCH_NUMBER().
 func (s *selector) Counts() expr.Counts { return s.env.Counts }

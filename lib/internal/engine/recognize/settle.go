@@ -4,9 +4,8 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/engine/match"
-	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/syntax"
 )
 
@@ -30,11 +29,15 @@ func (m *matcher) settle(p *partition, r *run) {
 		c.open = false
 		return
 	}
-	h, found := m.tracer.trace(r)
-	switch {
-	case !found:
+	best := m.tracer.locate(r)
+	if !best.found {
 		m.reportFailure(p, c)
-	case m.measurable(p, h):
+		return
+	}
+	switch h, traced := m.tracer.trace(best, m.traceBudget(p, r, best)); {
+	case !traced:
+		m.reportUntraced(p, best)
+	case m.measurable(p, h.end):
 		m.reportMatch(p, h)
 	default:
 		m.tracer.keep()
@@ -75,7 +78,7 @@ func (m *matcher) release(p *partition, r *run) {
 	const worthKeeping = 16
 	if cap(r.log) <= worthKeeping && cap(r.memories) <= worthKeeping {
 		clear(r.memories)
-		r.log, r.memories, r.best, r.parent = r.log[:0], r.memories[:0], finish{}, nil
+		r.log, r.lent, r.memories, r.best, r.parent = r.log[:0], nil, r.memories[:0], finish{}, nil
 		m.spareRuns.put(r)
 	}
 }
@@ -88,19 +91,17 @@ func (h history) bytes() int64 {
 	return size
 }
 
-// measurable reports whether the rows that NEXT in a measure can see have come.
-func (m *matcher) measurable(p *partition, h history) bool {
-	return h.end+m.form.Measures.Next <= p.end || m.at == match.AtEnd
+// measurable reports whether the rows that NEXT in a measure can see have come, for a match with that end.
+func (m *matcher) measurable(p *partition, end place) bool {
+	return end+m.form.Measures.Next <= p.end || m.at == match.AtEnd
 }
 
 func (m *matcher) reportWaiting(p *partition) {
 	p.waiting = slices.DeleteFunc(p.waiting, func(h history) bool {
-		if dropped := h.start < p.first || !p.at(h.start).open; !dropped {
-			if !m.measurable(p, h) {
-				return false
-			}
-			m.reportMatch(p, h)
+		if !m.measurable(p, h.end) {
+			return false
 		}
+		m.reportMatch(p, h)
 		p.bytes -= h.bytes()
 		return true
 	})
@@ -132,69 +133,26 @@ func (m *matcher) reportFailure(p *partition, c *cell) {
 
 func (m *matcher) reportMatch(p *partition, h history) {
 	c := p.at(h.start)
-	m.whole = view{h, p}
-	m.env.History, m.env.Final, m.env.Partition = &m.whole, nil, &m.whole
-	kind, resume := m.resume()
-	skip := p.at(resume-1).Seq - c.Seq
+	kind, resume := m.resume(p, h)
 	c.skips = int32(resume - h.start - 1)
+	if m.close(p, c); h.end-h.start > loan.Short && m.lend != nil && m.plan.OutputGrows() {
+		m.lendTraced(p, h)
+	} else {
+		m.measure(kind, resume)
+	}
+}
+
+// reportUntraced lends the match that the tracer has located and given up on.
+func (m *matcher) reportUntraced(p *partition, best finish) {
+	start := m.tracer.path[0].start
+	c := p.at(start)
+	switch m.form.Skip.Kind {
+	case syntax.SkipToNextRow:
+	case syntax.SkipPastLastRow:
+		c.skips = int32(best.end - start - 1)
+	default: // only the selector will know where the walk goes on
+		c.foreign = true
+	}
 	m.close(p, c)
-	switch empty := h.start == h.end; {
-	case kind != kindMatched:
-	case m.form.Rows == syntax.OneRow || empty && m.form.Rows != syntax.AllRowsOmitEmpty:
-		m.send(c, m.plan.AppendOutput(m.head(kindMatchedWithRow, skip), m.env, &c.Row))
-		return
-	default:
-		m.reportRows(p, c, h)
-	}
-	m.send(c, m.plan.AppendKey(m.head(kind, skip), &c.Row))
-}
-
-// resume says where the walk goes on after the match in m.whole, or why it cannot.
-func (m *matcher) resume() (kind, place) {
-	v, next := &m.whole, m.whole.start+1
-	var target expr.Taken
-	switch kind := m.form.Skip.Kind; {
-	case v.start == v.end || kind == syntax.SkipToNextRow:
-		return kindMatched, next
-	case kind == syntax.SkipPastLastRow:
-		return kindMatched, v.end
-	case kind == syntax.SkipToFirst:
-		target = v.First(m.form.SkipTarget, 0)
-	default:
-		target = v.Last(m.form.SkipTarget, 0)
-	}
-	if target.Row == nil {
-		return kindTargetMissing, next
-	} else if at := v.rows.find(target.Row.Seq); at > v.start {
-		return kindMatched, at
-	}
-	return kindTargetFirst, next
-}
-
-// reportRows sends each row of a match as a result of its own, so that none outgrows a frame.
-func (m *matcher) reportRows(p *partition, opener *cell, h history) {
-	var spans []history // each up to the end of one span, the last first
-	for s, end := h.last, h.end; s != nil; s, end = s.before, s.from {
-		if !s.excluded {
-			spans = append(spans, history{h.start, end, s})
-		}
-	}
-	m.env.History, m.env.Final = &m.running, &m.whole
-	for _, part := range slices.Backward(spans) {
-		for i := part.last.from; i < part.end; i++ {
-			row := &p.at(i).Row
-			m.running = view{history{h.start, i + 1, part.last}, p}
-			m.send(opener, m.plan.AppendOutput(m.head(kindRow, row.Seq-opener.Seq), m.env, row))
-		}
-	}
-	m.env.Final = nil
-}
-
-func (m *matcher) head(k kind, distance uint64) []event.Value {
-	return append(m.values[:0], head(k, distance))
-}
-
-func (m *matcher) send(opener *cell, values []event.Value) {
-	m.values = values
-	m.emit(m.at, opener.Seq, values)
+	m.lendPath(p, m.tracer.path, best)
 }

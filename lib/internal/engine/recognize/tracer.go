@@ -2,32 +2,41 @@ package recognize
 
 // tracer reads a window's match out of the logs of its run and those above it.
 type tracer struct {
-	path  []*run
-	spans []span // the last first
+	path   []*run
+	spans  []span // the last first
+	budget int
 }
 
-// trace returns the best match so far of r's window. Its spans are good until the next call.
-func (t *tracer) trace(r *run) (h history, found bool) {
+// locate returns the best match so far of r's window. It leaves in path the runs from r up to the one that found it.
+func (t *tracer) locate(r *run) finish {
 	best, top := r.best, 0
-	t.path, t.spans = append(t.path[:0], r), t.spans[:0]
+	t.path = append(t.path[:0], r)
 	for below := r; below.parent != nil; below = below.parent {
 		if above := below.parent.best; above.found && above.end >= below.joined {
 			best, top = above, len(t.path)
 		}
 		t.path = append(t.path, below.parent)
 	}
-	if !best.found {
-		return history{}, false
-	}
-	thread, end := best.thread, best.end
-	for i := top; i >= 0; i-- {
-		from := r.start
+	t.path = t.path[:top+1]
+	return best
+}
+
+// trace gives roles to the rows of the match that locate found, unless that takes
+// more steps than the budget. The spans are good until the next call.
+func (t *tracer) trace(best finish, budget int) (h history, done bool) {
+	t.spans, t.budget = t.spans[:0], budget
+	thread, end, start := best.thread, best.end, t.path[0].start
+	for i := len(t.path) - 1; i >= 0; i-- {
+		from := start
 		if i > 0 {
 			from = t.path[i-1].joined
 		}
 		thread, end = t.follow(t.path[i].log, thread, from, end), from
 	}
-	return t.history(r.start, best.end), true
+	if t.budget < 0 {
+		return history{}, false
+	}
+	return t.history(start, best.end), true
 }
 
 // retrace is trace for a scout that has found a match.
@@ -60,15 +69,10 @@ func (t *tracer) history(start, end place) history {
 
 // follow goes back along a thread from end to from, and returns the thread that it was there.
 func (t *tracer) follow(log []note, thread int32, from, end place) int32 {
-	n, high := 0, len(log) // log[n] is the last note that starts before end
-	for high-n > 1 {
-		if middle := (n + high) / 2; log[middle].from < end {
-			n = middle
-		} else {
-			high = middle
+	for n := noteOf(log, end-1); end > from; {
+		if t.budget--; t.budget < 0 {
+			break
 		}
-	}
-	for end > from {
 		if log[n].from == end {
 			n--
 		}

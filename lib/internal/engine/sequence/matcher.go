@@ -25,6 +25,7 @@ type Matcher struct {
 	form *rule.Sequence
 	env  *expr.Env
 	emit match.Emit
+	lend match.Lend // nil if every match is measured here
 
 	partitions []*partition // by ID; nil where there is no window
 	byAge      queue.PlacedHeap[*partition]
@@ -51,10 +52,13 @@ type Matcher struct {
 }
 
 // NewMatcher returns a matcher with no window.
-func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit) *Matcher {
+func NewMatcher(plan *rule.Plan, env *expr.Env, emit match.Emit, lend match.Lend) *Matcher {
 	form := plan.Form.(*rule.Sequence)
+	if thinned := form.SkipPastLast || form.Suppress > 0; !thinned || !plan.OutputGrows() || plan.MeasuresCall() {
+		lend = nil
+	}
 	return &Matcher{
-		program: newProgram(form), plan: plan, form: form, env: env, emit: emit,
+		program: newProgram(form), plan: plan, form: form, env: env, emit: emit, lend: lend,
 		riding: make([]*cohort, len(form.Steps)),
 	}
 }

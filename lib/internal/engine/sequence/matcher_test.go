@@ -31,7 +31,7 @@ func newHarness(t testing.TB, text string) *harness {
 	h.finder, _ = finder.NewFinder(rules, finder.Options{})
 	h.Matcher = NewMatcher(rules.Plans[0], new(expr.Env), func(at event.Point, opener uint64, values []event.Value) {
 		h.found = append(h.found, fmt.Sprint(at, opener, values))
-	})
+	}, nil)
 	return h
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/lang/expr"
 )
 
@@ -14,6 +15,7 @@ type matches struct {
 	values      []event.Value
 	nodes       []node         // for histories that end with their report
 	left, right []expr.Stretch // of the two matches being compared
+	lent        []loan.Stretch
 }
 
 type completeRun struct {
@@ -30,8 +32,7 @@ func (m *matches) brief(n int) []node {
 	return m.nodes[len(m.nodes)-n:]
 }
 
-// report emits each match as its output values, followed, if the selector
-// needs them, by the Seq and time of its last row.
+// report emits each match as its output values, or as its key if it lends its rows.
 func (m *Matcher) report(at event.Point) {
 	if len(m.complete) == 0 {
 		return
@@ -42,14 +43,34 @@ func (m *Matcher) report(at event.Point) {
 		if m.env.History = c.history; m.env.Err != nil || s.Having != nil && !s.Having(m.env) {
 			continue
 		}
-		m.values = m.plan.AppendOutput(m.values[:0], m.env, c.opener)
-		if s.SkipPastLast {
-			last := c.history.back(0)
-			m.values = append(m.values, event.Int(int64(last.Seq)), event.Int(last.Time))
+		if m.lend != nil && c.history.Count(expr.Any) > loan.Short {
+			m.values = m.appendLast(m.plan.AppendKey(m.values[:0], c.opener), c.history)
+			m.lendMatch(at, c)
+		} else {
+			m.values = m.appendLast(m.plan.AppendOutput(m.values[:0], m.env, c.opener), c.history)
+			m.emit(at, c.opener.Seq, m.values)
 		}
-		m.emit(at, c.opener.Seq, m.values)
 	}
 	m.complete, m.nodes = emptied(m.complete), m.nodes[:0]
+}
+
+// appendLast appends the Seq and time of a match's last row, if the selector needs them.
+func (m *Matcher) appendLast(values []event.Value, history *node) []event.Value {
+	if !m.form.SkipPastLast {
+		return values
+	}
+	last := history.back(0)
+	return append(values, event.Int(int64(last.Seq)), event.Int(last.Time))
+}
+
+func (m *Matcher) lendMatch(at event.Point, c completeRun) {
+	m.left = c.history.Stretches(m.left[:0], expr.Any)
+	for _, s := range m.left {
+		lent, _ := s.Tape.(loan.Tape)
+		m.lent = append(m.lent, loan.Stretch{Tape: lent, Only: s.Only, From: s.From, To: s.To, Label: s.Label})
+	}
+	m.lend(at, c.opener.Seq, m.values, m.lent)
+	m.left, m.lent = emptied(m.left), emptied(m.lent)
 }
 
 // compare orders matches by their rows, first to last. Two runs can take the

@@ -46,7 +46,7 @@ func (t *team) newMatcher() match.Matcher {
 	emit := func(at event.Point, opener uint64, values []event.Value) {
 		t.results = append(t.results, result{match.Key{At: at, Opener: opener}, fmt.Sprint(values)})
 	}
-	return state.NewShelf(t.plan, &t.env, NewMatcher(t.plan, &t.env, emit), 1+t.random.IntN(3))
+	return state.NewShelf(t.plan, &t.env, NewMatcher(t.plan, &t.env, emit, nil), 1+t.random.IntN(3))
 }
 
 // shuffle hands some windows from one matcher to another, or reloads a matcher whole.

@@ -3,6 +3,7 @@ package sequence
 import (
 	"unsafe"
 
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/lang/expr"
 )
 
@@ -11,6 +12,7 @@ import (
 type tape struct {
 	rows      []*expr.Row
 	summaries expr.Summaries
+	lent      loan.Record
 	loaded    int32 // during a Load: its index among the saved tapes
 	users     int32 // the stretches of it, summed over all runs
 	bytes     int64 // what it is charged for, summaries included
@@ -30,6 +32,9 @@ func (t *tape) First() int { return 0 }
 
 // Summaries implements expr.Tape.
 func (t *tape) Summaries() *expr.Summaries { return &t.summaries }
+
+// Loan implements loan.Tape.
+func (t *tape) Loan() *loan.Record { return &t.lent }
 
 func (m *Matcher) newTape() *tape {
 	m.charge(tapeBytes)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/engine/merger"
 	"github.com/cep/cep/lib/internal/engine/operator"
 	"github.com/cep/cep/lib/internal/engine/protocol"
@@ -103,7 +104,7 @@ func (s *simulation) start() {
 	finder := must(window.NewFinder(s.rules, window.Options{OpenFrom: openFrom}))
 	if s.instances == 0 {
 		s.results = []*pipe{new(pipe)}
-		s.alone = operator.NewAlone(s.operatorConfig(s.results[0]), finder)
+		s.alone = operator.NewAlone(s.operatorConfig(0, s.results[0]), finder)
 	} else {
 		s.startSplitter(finder)
 	}
@@ -126,7 +127,7 @@ func (s *simulation) startSplitter(finder *window.Finder) {
 
 	s.operators, s.results = nil, nil
 	for i := range s.instances {
-		s.operators = append(s.operators, s.newInstance())
+		s.operators = append(s.operators, s.newInstance(i))
 		if s.oneWay {
 			s.results = append(s.results, s.operators[i].answers)
 		}
@@ -136,15 +137,16 @@ func (s *simulation) startSplitter(finder *window.Finder) {
 	}
 }
 
-func (s *simulation) newInstance() *instance {
+func (s *simulation) newInstance(lane int) *instance {
 	in := &instance{lane: new(pipe), answers: new(pipe)}
-	in.Operator = operator.New(s.operatorConfig(in.answers))
+	in.Operator = operator.New(s.operatorConfig(lane, in.answers))
 	return in
 }
 
-func (s *simulation) operatorConfig(answers *pipe) operator.Config {
+func (s *simulation) operatorConfig(lane int, answers *pipe) operator.Config {
 	return operator.Config{
-		Rules: s.rules, TwoWay: !s.oneWay,
+		Rules: s.rules, TwoWay: !s.oneWay, Lane: lane,
+		Call:      func(_ string, args []event.Value) (event.Value, error) { return args[0], nil },
 		Send:      func(frames []byte) error { answers.Write(frames); return nil },
 		Stopwatch: func() time.Duration { s.now += time.Duration(s.random.IntN(700_000)); return s.now },
 	}
@@ -310,7 +312,7 @@ func (s *simulation) listen(i int) {
 	case s.oneWay || s.ended:
 	case s.board.Instances[i].Down:
 		if s.chance(6) {
-			s.operators[i] = s.newInstance()
+			s.operators[i] = s.newInstance(i)
 			s.router.Back(i, s.now)
 			s.flush()
 		}
@@ -321,9 +323,9 @@ func (s *simulation) listen(i int) {
 		s.flush()
 	case !in.answers.empty():
 		f := in.answers.next()
-		if f.Name == protocol.ResultsFrame {
+		if f.Name == protocol.ResultsFrame || f.Name == loan.LentFrame || f.Name == loan.RecallFrame {
 			s.results[0].Write(f.AppendTo(nil))
-			if s.strikes("duplicate", 5) {
+			if f.Name == protocol.ResultsFrame && s.strikes("duplicate", 5) {
 				s.results[0].Write(f.AppendTo(nil))
 			}
 			return
@@ -348,7 +350,9 @@ func (s *simulation) merge() {
 		if lane < 0 || s.results[lane].empty() {
 			return
 		}
-		check(s.merger.Handle(lane, s.results[lane].next(), s.now))
+		f := s.results[lane].next()
+		s.seen[f.Name+" frame"]++
+		check(s.merger.Handle(lane, f, s.now))
 		if s.faults && s.chance(3) {
 			s.saved, s.savedOutput = new(s.merger.Checkpoint()), len(s.output)
 		}

@@ -78,6 +78,10 @@ func (c *compiler) planOutput() {
 	}
 	for _, part := range parts {
 		o.parts = append(o.parts, expr.Compile(part))
+		part.Walk(func(n *expr.Node) {
+			o.lists = o.lists || n.Op == expr.OpAggregate && n.Name == "array_agg"
+			o.calls = o.calls || n.Op == expr.OpUser
+		})
 	}
 }
 

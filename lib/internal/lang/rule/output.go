@@ -17,12 +17,20 @@ type output struct {
 	fields   []*Field // for each column before the measures, its field, or nil for a LET
 	measures int
 	allRows  bool // ALL ROWS PER MATCH
+	lists    bool // a measure lists the match's rows
+	calls    bool // a measure calls a user's function
 
 	// The matcher evaluates parts. They are the measures, unless one uses
 	// MATCH_NUMBER(); then the merger gets each measure from them by finish.
 	parts  []expr.Expression
 	finish []expr.Expression
 }
+
+// OutputGrows reports whether a match's output is the larger, the more rows the match has.
+func (p *Plan) OutputGrows() bool { return p.output.allRows || p.output.lists }
+
+// MeasuresCall reports whether a measure calls a user's function, so that only an operator can work it out.
+func (p *Plan) MeasuresCall() bool { return p.output.calls }
 
 // AppendOutput appends the values of the match in env.History. row gives the
 // partition's key: pass the opener, or for ALL ROWS the row that is output.

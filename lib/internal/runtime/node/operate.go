@@ -112,7 +112,7 @@ func operate(frames *frame.Reader, name string, header *protocol.LaneHeader, rep
 		return failure{err}
 	}
 	defer programs.Close()
-	config.Send, config.TwoWay = reply.send, header.Heartbeat > 0
+	config.Send, config.TwoWay, config.Lane = reply.send, header.Heartbeat > 0, header.Lane
 	op := operator.New(config)
 	var seen operator.Totals
 	defer func() { o.Status.Memory.Add(-seen.Memory) }()

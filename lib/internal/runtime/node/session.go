@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/stream/frame"
 	"github.com/cep/cep/lib/internal/system/link"
@@ -144,7 +145,7 @@ func (s *Split) listen(instance int, frames *frame.Reader) error {
 		}
 		switch f.Name {
 		case protocol.HeartbeatFrame:
-		case protocol.ResultsFrame:
+		case protocol.ResultsFrame, loan.LentFrame, loan.RecallFrame:
 			if held += len(f.Body); s.results.pass(f) != nil {
 				s.publish()
 			}

@@ -12,7 +12,7 @@ import (
 )
 
 // Version is the format that this build writes, and the latest that it reads.
-const Version = 1
+const Version = 2
 
 const format = "cep-checkpoint"
 
@@ -27,11 +27,16 @@ type File struct {
 
 	Rules   string      `json:"rules"`   // a digest of the rules
 	Through event.Point `json:"through"` // every match decided up to here is in the output
-	State   [][]byte    `json:"state"`   // by rule: what the merger remembers of its partitions
-	Matches []uint64    `json:"matches"` // by rule
 	Output  []byte      `json:"output"`  // the sink's own record of what is safely written
 
 	Counts map[string]uint64 `json:"counts,omitempty"`
+
+	// Merger has the merger's saved state for each rule, by the rule's name.
+	Merger map[string][]byte `json:"merger,omitempty"`
+
+	// Version 1 has these in its place, by the rule's position. Its states have no envelope.
+	State   [][]byte `json:"state,omitempty"`
+	Matches []uint64 `json:"matches,omitempty"`
 }
 
 // Load reads a checkpoint. It returns nil if there is no such file, so that
