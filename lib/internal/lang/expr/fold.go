@@ -56,6 +56,8 @@ func (f *fold) add(v event.Value) {
 func (f *fold) addAll(later *fold) {
 	f.counts.add(later.counts, Counts{})
 	switch {
+	case f.distinct && f.count == 0 && f.scratch != nil: // it will not add to seen, so it may share that
+		f.total, f.seen, f.digest = later.total, later.seen, later.digest
 	case f.distinct:
 		for _, v := range later.seen.values() {
 			f.add(v)

@@ -25,8 +25,7 @@ func (f *fold) countLong(env *Env, stretches []Stretch, forState bool) {
 		s := &stretches[i]
 		if m = f.summaryOf(s); len(stretches) == 1 && f.count == 0 {
 			if running := m.run(env, s); running != nil {
-				f.count, f.seen, f.digest = running.count, running.seen, running.digest
-				f.counts.add(running.counts, Counts{})
+				f.addAll(running)
 				return
 			}
 		}
