@@ -3,6 +3,7 @@ package window
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/match"
@@ -96,7 +97,7 @@ func (f *Finder) Load(rule int, saved string, limit int64) error {
 			*count = uint64(l.Int())
 		}
 		partitions := l.Array()
-		t.reserve(min(partitions, len(l.Rest)/partitionItems), limit-held)
+		l.reserve(partitions)
 		for ; partitions > 0 && l.Err == nil; partitions-- {
 			l.readPartition()
 		}
@@ -129,6 +130,20 @@ func (l *loader) fits() bool {
 		l.Fail(state.TooLarge(l.limit))
 	}
 	return l.Err == nil
+}
+
+// reserve makes room for a number of partitions with a window each, as far as the body and the limit bear that number out.
+func (l *loader) reserve(partitions int) {
+	const mostBytes = 128 // that each takes here
+	n := int(max(min(int64(partitions), int64(len(l.Rest)/partitionItems), (l.limit-l.others)/mostBytes), 0))
+	l.t.reserve(n)
+	if c := l.t.closer; c != nil && !l.t.remembers {
+		c.windows, c.ages, c.oldest = slices.Grow(c.windows, n), slices.Grow(c.ages, n), slices.Grow(c.oldest, n)
+		if c.hasBuckets() {
+			c.peers, c.bucketOf = slices.Grow(c.peers, n), slices.Grow(c.bucketOf, n)
+			c.buckets.reserve(n)
+		}
+	}
 }
 
 func (l *loader) readPartition() {

@@ -146,9 +146,9 @@ func (t *table[V]) place(id uint32) {
 	t.slots[i] = t.hint(t.entries[id].tag) | (id + 1)
 }
 
-// reserve makes room for so many keys in all, or for as many as fit in a number of bytes.
-func (t *table[V]) reserve(keys int, bytes int64) {
-	if keys = int(min(int64(keys), bytes/t.keyBytes())); keys > len(t.entries) {
+// reserve makes room for so many keys in all.
+func (t *table[V]) reserve(keys int) {
+	if keys > len(t.entries) {
 		t.entries = slices.Grow(t.entries, keys-len(t.entries))
 		t.rehash(max(len(t.slots), 1<<bits.Len(uint(2*keys))))
 	}
@@ -198,8 +198,7 @@ func (t *table[V]) compact() {
 	t.arena, t.garbage = arena, 0
 }
 
-// keyBytes estimates what a short key holds: an entry, and from two to four slots.
-func (t *table[V]) keyBytes() int64 { return int64(unsafe.Sizeof(entry[V]{})) + 3*4 }
-
-// bytes estimates what the live keys hold.
-func (t *table[V]) bytes() int64 { return int64(t.live)*t.keyBytes() + int64(len(t.arena)-t.garbage) }
+// bytes estimates what the live keys hold. Each has from two to four slots.
+func (t *table[V]) bytes() int64 {
+	return int64(t.live)*int64(unsafe.Sizeof(entry[V]{})+3*4) + int64(len(t.arena)-t.garbage)
+}
