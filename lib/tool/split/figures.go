@@ -35,9 +35,15 @@ func figures(s node.SplitStatus, bound time.Duration) []command.Figure {
 			command.Figure{Name: "over_bound", Help: "Share of copies over the bound.", Value: *s.OverBound, Unit: command.Share, Labels: label, Show: command.InTable},
 		)
 	}
+	if s.Needed > 0 {
+		all = append(all, command.Figure{Name: "instances_needed", Help: "Instances that the recent load needs.", Value: float64(s.Needed)})
+	}
 	for i, instance := range s.Board {
+		if instance.Vacant {
+			continue
+		}
 		label, up := []string{"operator", strconv.Itoa(i + 1)}, 1.0
-		if instance.Down {
+		if instance.Down && !instance.Leaving {
 			up = 0
 		}
 		all = append(all,

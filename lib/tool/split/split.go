@@ -26,7 +26,7 @@ func Main() {
 		Name:      "cep-split",
 		Usage:     "find the windows of rules in an event stream, and spread them over operators",
 		ArgsUsage: "[FILE]",
-		Description: `With -n or --op, it writes its operators' results, for cep-merge. With --lane, the
+		Description: `With -n, --op or --op-file, it writes its operators' results, for cep-merge. With --lane, the
 results go from the operators to the merger. With neither, it writes one lane, for cep-op.
 
   cep-gen traffic --speed 60 | cep-split -q overtake.cep -n 4 --latency 500ms | cep-merge
@@ -42,6 +42,7 @@ func flags() []cli.Flag {
 		&cli.BoolFlag{Name: "explain", Usage: "say how each rule will be run, and read no input"},
 		&cli.IntFlag{Name: "instances", Aliases: []string{"n"}, DefaultText: "1 of each --op", Usage: "start `N` of each --op, or else of the cep-op beside this program"},
 		&cli.StringSliceFlag{Name: "op", KeepSpace: true, Usage: "use the operator that `COMMAND` runs, or that listens at tcp://HOST:PORT; may be repeated"},
+		&cli.StringFlag{Name: "op-file", TakesFile: true, Usage: "use the operators in `FILE`, one --op a line, and follow it as it changes"},
 		&cli.StringSliceFlag{Name: "lane", TakesFile: true, KeepSpace: true, Usage: "write a one-way lane to `DEST`: a file, a FIFO or tcp://HOST:PORT; may be repeated"},
 		&cli.StringFlag{Name: "listen", Usage: "take the events from the first sender that connects to `ADDR`"},
 		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, Usage: "write to `DEST`, a file or tcp://HOST:PORT, in place of standard output"},
@@ -102,21 +103,22 @@ func options(c *cli.Context) (o node.SplitOptions, err error) {
 		Scheduler: c.String("scheduler"), Compress: frame.Compression(c.String("compress")),
 		Memory: command.Size(c, "memory"), Timeout: command.Duration(c, "timeout"), Warn: command.Warn,
 	}
-	twoWay := c.IsSet("instances") || c.IsSet("op")
+	named := c.IsSet("op") || c.IsSet("op-file")
+	twoWay := c.IsSet("instances") || named
 	switch {
 	case !settings.HasRules(c):
 		return o, command.Usage("no rules; give -q FILE or -e TEXT")
 	case c.NArg() > 1 || c.NArg() == 1 && c.IsSet("listen"):
 		return o, command.Usage("there is one input; `cep-gen read` merges several")
 	case c.IsSet("lane") && (twoWay || c.IsSet("output")):
-		return o, command.Usage("--lane goes with none of -n, --op and -o: its results do not come back here")
+		return o, command.Usage("--lane goes with none of -n, --op, --op-file and -o: its results do not come back here")
 	case o.Compress != frame.None && o.Compress != frame.S2 && o.Compress != frame.Zstd:
 		return o, command.Usage("--compress: unknown codec %q; use s2 or zstd", o.Compress)
 	case o.Timeout < 10*time.Millisecond:
 		return o, command.Usage("--timeout must be at least 10ms")
 	}
 	for _, name := range []string{"function", "function-timeout", "emulate"} {
-		if c.IsSet(name) && (!twoWay || c.IsSet("op")) {
+		if c.IsSet(name) && (!twoWay || named) {
 			return o, command.Usage("--%s reaches only the operators that -n starts without --op; give it to each cep-op", name)
 		}
 	}

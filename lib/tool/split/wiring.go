@@ -3,7 +3,6 @@ package split
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"slices"
 
@@ -35,12 +34,13 @@ func (w *wiring) close() (err error) {
 // before the input, so that their readers hear of it if that fails.
 func connect(ctx context.Context, c *cli.Context, links link.Options, o *node.SplitOptions) (*wiring, error) {
 	w := new(wiring)
-	var err error
-	if o.Operators, err = operators(ctx, c, links); err != nil {
+	roster, err := newRoster(ctx, c, links)
+	if err != nil {
 		return w, err
 	}
 	output, lanes := cmp.Or(c.String("output"), "-"), c.StringSlice("lane")
-	if len(o.Operators) > 0 {
+	if roster != nil {
+		o.Operators, o.Follow = roster.operators(), roster.follow
 		err = command.BinaryOutput(output, "pipe it into cep-merge")
 	} else if len(lanes) == 0 {
 		lanes, output = []string{output}, ""
@@ -48,7 +48,7 @@ func connect(ctx context.Context, c *cli.Context, links link.Options, o *node.Sp
 		output = ""
 	}
 	if err = cmp.Or(err, checkDestinations(lanes, output, c.String("trace"), c.String("stats")),
-		command.CheckFiles(c, settings.Inputs(c), "output", "lane", "trace", "stats")); err != nil {
+		command.CheckFiles(c, append(settings.Inputs(c), c.String("op-file")), "output", "lane", "trace", "stats")); err != nil {
 		return w, err
 	}
 	await, err := input(c, links)
@@ -106,52 +106,4 @@ func openLanes(ctx context.Context, dests []string, links link.Options) ([]node.
 		})
 	}
 	return lanes, group.Wait()
-}
-
-// operators returns the instances that -n and --op ask for, not yet started.
-func operators(ctx context.Context, c *cli.Context, links link.Options) (all []node.Operator, err error) {
-	n := 1
-	if c.IsSet("instances") {
-		n = c.Int("instances")
-	} else if !c.IsSet("op") {
-		return nil, nil
-	}
-	for _, op := range c.StringSlice("op") {
-		if !link.IsTCP(op) {
-			all = append(all, node.Operator{Name: op, Connect: func(context.Context) (link.Conn, error) { return link.Start(op) }})
-			continue
-		}
-		addresses, err := link.Resolve(ctx, op, links)
-		if err != nil {
-			return nil, err
-		}
-		for _, address := range addresses {
-			all = append(all, node.Operator{Name: address, Connect: func(ctx context.Context) (link.Conn, error) { return link.Dial(ctx, address, links) }})
-		}
-	}
-	if !c.IsSet("op") {
-		own, err := sibling(c)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, own)
-	}
-	if n < 1 || n > protocol.MaxLanes/len(all) || slices.Contains(c.StringSlice("op"), "") {
-		return nil, command.Usage("-n and --op must give from 1 to %d operators", protocol.MaxLanes)
-	}
-	return slices.Repeat(all, n), nil
-}
-
-func sibling(c *cli.Context) (node.Operator, error) {
-	options, err := settings.Operator(c)
-	if err != nil {
-		return node.Operator{}, err
-	}
-	path, err := link.Sibling("cep-op")
-	if err != nil {
-		return node.Operator{}, fmt.Errorf("-n: %w", err)
-	}
-	return node.Operator{Name: "cep-op", Connect: func(context.Context) (link.Conn, error) {
-		return link.Run(path, settings.OperatorArguments(options)...)
-	}}, nil
 }

@@ -81,8 +81,9 @@ func (a *Alone) checkMemory() error {
 	return fmt.Errorf("rule %s: its keys and runs have outgrown --memory (%d bytes); raise it, or shorten the windows", r.plan.Name, limit)
 }
 
-func (a *Alone) handleEvents(events []event.Event) error {
+func (a *Alone) handleEvents(events []event.Event) (err error) {
 	o := a.op
+	defer o.catch(&err)
 	o.start()
 	defer o.pause()
 	for i := a.finder.Skip(events); i < len(events); i += 1 + a.finder.Skip(events[i+1:]) {

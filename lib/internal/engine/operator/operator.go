@@ -74,7 +74,8 @@ func New(c Config) *Operator {
 }
 
 // Handle works through one frame of the lane, other than its first and last.
-func (o *Operator) Handle(f frame.Frame) error {
+func (o *Operator) Handle(f frame.Frame) (err error) {
+	defer o.catch(&err)
 	o.start()
 	defer o.pause()
 	if f.Name == protocol.RowsFrame {
@@ -212,9 +213,10 @@ func (o *Operator) finish(f protocol.Finish) error {
 
 // advance has all rules emit what is decided so far. A row passes only the deadlines of its own.
 func (o *Operator) advance() {
-	if o.at == match.AtEnd {
+	if o.at == match.AtEnd || o.env.Err != nil {
 		return
 	}
+	defer o.catch(&o.env.Err)
 	for _, r := range o.rules {
 		r.advance(o.at.Time)
 		o.account(r)

@@ -49,6 +49,9 @@ func (o *Operator) emit(at event.Point, rule int, opener uint64, ticket []byte, 
 	if o.size()+o.lender.Size() >= resultBytes && o.env.Err == nil {
 		o.env.Err, o.overdue = o.sendResults(rule), true
 	}
+	if o.env.Err != nil {
+		panic(abandoned{})
+	}
 }
 
 // sendResults sends the open frames, whose last result is of that rule.

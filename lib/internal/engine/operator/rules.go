@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -52,6 +53,19 @@ func (o *Operator) newMatcher(r *ruleState, after event.Point) match.Matcher {
 		}
 	}
 	return form.NewMatcher(r.plan, &o.env, emit, lend)
+}
+
+// abandoned unwinds a matcher once the work has failed, as when the reader has
+// gone, for one call can emit millions of results. No matcher is used again.
+type abandoned struct{}
+
+// catch is deferred around calls into matchers, and gives the failure that has unwound one.
+func (o *Operator) catch(err *error) {
+	if cause := recover(); cause == (abandoned{}) {
+		*err = o.env.Err
+	} else if cause != nil {
+		panic(cause)
+	}
 }
 
 func (r *ruleState) advance(now int64) {
@@ -122,15 +136,15 @@ func (o *Operator) account(r *ruleState) {
 
 // checkMemory follows a row that has taken the runs past their bound. Other rules' deadlines may make room.
 func (o *Operator) checkMemory() error {
-	if o.advance(); o.memory <= o.config.Memory {
-		return nil
+	if o.advance(); o.env.Err != nil || o.memory <= o.config.Memory {
+		return o.env.Err
 	}
 	return o.outgrown()
 }
 
-// outgrown names the rule whose runs hold most.
+// outgrown blames the rule that holds most, and its heaviest key only if that key is a large part of the cause.
 func (o *Operator) outgrown() error {
-	r := slices.MaxFunc(o.rules, func(a, b *ruleState) int { return int(a.memory - b.memory) })
+	r := slices.MaxFunc(o.rules, func(a, b *ruleState) int { return cmp.Compare(a.memory, b.memory) })
 	m := r.matcher
 	if o.replay != nil && o.replay.Rule == r.index && o.replay.matcher.Memory() > m.Memory() {
 		m = o.replay.matcher
@@ -144,8 +158,13 @@ func (o *Operator) outgrown() error {
 		return err
 	}
 	place := "rule " + r.plan.Name
-	if r.plan.Keyed {
+	if r.plan.Keyed && heaviest < m.Memory()/manyKeys {
+		return fmt.Errorf("%s: the open windows of its %d keys have outgrown --memory (%d bytes); raise it, add instances, or shorten the windows", place, keys, o.config.Memory)
+	} else if r.plan.Keyed {
 		place += fmt.Sprintf(", key %.200s", render.AppendJSON(nil, event.Array(match.Heaviest(m)...), o.config.Zone))
 	}
 	return fmt.Errorf("%s: its runs have outgrown --memory (%d bytes); raise it, add instances, or narrow the rule's windows and conditions", place, o.config.Memory)
 }
+
+// manyKeys is the number of equal keys above which their number is the cause.
+const manyKeys = 100

@@ -28,6 +28,7 @@ func (s *Splitter) Feedback(instance int, p *protocol.Progress, now time.Duratio
 	}
 	s.limitAhead(rows, p.Busy-l.progress.Busy)
 	l.busy += p.Busy - l.progress.Busy
+	s.load.add(p.Busy-l.progress.Busy, now)
 	s.measure(l, p.Rows, now)
 	s.dequeue(l, p.Rows, p.Notes, copies)
 	l.progress = protocol.Progress{Rows: p.Rows, Notes: p.Notes, Busy: p.Busy}

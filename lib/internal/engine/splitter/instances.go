@@ -1,27 +1,31 @@
 package splitter
 
 import (
+	"math"
 	"slices"
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/policy/schedule"
 )
 
 // AllDown reports whether no instance is up.
 func (s *Splitter) AllDown() bool { return s.up == 0 }
 
-// Add returns the slot of a new instance, which is down until Back. A vacant slot is reused, and its figures go on.
-func (s *Splitter) Add() (instance int) {
-	instance = slices.IndexFunc(s.board.Instances, func(i schedule.Instance) bool { return i.Vacant })
-	if instance < 0 {
-		instance = len(s.lanes)
-		s.lanes = append(s.lanes, &lane{index: instance, connection: newConnection(s.layout)})
-		s.board.Instances = append(s.board.Instances, schedule.Instance{Down: true})
-	} else {
-		s.board.Instances[instance] = schedule.Instance{Down: true, Serial: s.board.Instances[instance].Serial + 1}
+// Add returns the slot of a new instance, which is down until Back, unless all
+// slots are taken. A vacant slot is reused, and its figures go on.
+func (s *Splitter) Add() (instance int, added bool) {
+	if instance = slices.IndexFunc(s.board.Instances, func(i schedule.Instance) bool { return i.Vacant }); instance >= 0 {
+		slot := &s.board.Instances[instance]
+		slot.Vacant, slot.Serial = false, slot.Serial+1
+		return instance, true
+	} else if instance = len(s.lanes); instance == protocol.MaxLanes {
+		return 0, false
 	}
-	return instance
+	s.lanes = append(s.lanes, &lane{index: instance, connection: newConnection(s.layout)})
+	s.board.Instances = append(s.board.Instances, schedule.Instance{Down: true})
+	return instance, true
 }
 
 // Back puts an instance that is down in service, on a new link whose header the caller has sent.
@@ -36,27 +40,26 @@ func (s *Splitter) Back(instance int, now time.Duration) {
 	s.evacuate()
 }
 
-// SetLeaving asks an instance to leave, or to stay after all. One that is
+// SetLeaving says of each instance whether it is to leave. One that is
 // leaving goes on working for as long as no instance that stays is up. Then it
 // hands its windows over, and in the end it is Dispensable.
-func (s *Splitter) SetLeaving(instance int, leaving bool, now time.Duration) {
+func (s *Splitter) SetLeaving(leaving []bool, now time.Duration) {
 	s.observe(now)
-	s.lanes[instance].leaving = leaving
+	for i, l := range s.lanes {
+		l.leaving = leaving[i]
+	}
 	s.markDown()
 	s.evacuate()
 }
 
-// Dispensable reports whether an instance that is leaving can be removed with no work lost.
+// Dispensable reports whether an instance that is leaving has no work left. Lost then costs nothing.
 func (s *Splitter) Dispensable(instance int) bool {
 	l := s.lanes[instance]
 	return l.leaving && (!l.up || s.board.Instances[instance].Leaving && s.free(l) && l.done() == l.sent() && l.giving.Len() == 0)
 }
 
-// Remove makes the slot of a Dispensable instance vacant.
-func (s *Splitter) Remove(instance int, now time.Duration) {
-	if s.lanes[instance].up {
-		s.Lost(instance, now)
-	}
+// Remove makes the slot of an instance that is down vacant.
+func (s *Splitter) Remove(instance int) {
 	s.lanes[instance].leaving, s.board.Instances[instance].Vacant = false, true
 }
 
@@ -154,4 +157,34 @@ func (s *Splitter) evacuate() {
 			s.request(s.spread(s.windowsOn(i), i, func(*record) event.Point { return s.at }))
 		}
 	}
+}
+
+// Needed returns how many instances the load needs, or 0 on one-way lanes, where that is not known.
+func (s *Splitter) Needed(now time.Duration) int {
+	if !s.board.TwoWay {
+		return 0
+	} else if n := s.scheduler.Needed(); n > 0 {
+		return n
+	}
+	return schedule.NeededFor(s.load.busy(now, s.began))
+}
+
+// load is the time that all instances have worked, with what is older counting for less.
+type load struct {
+	work float64       // seconds
+	at   time.Duration // of the latest addition
+}
+
+// loadMemory is the age at which work counts for 1/e.
+const loadMemory = 10 * time.Second
+
+func weight(age time.Duration) float64 { return math.Exp(-float64(max(age, 0)) / float64(loadMemory)) }
+
+func (l *load) add(work, now time.Duration) {
+	l.work, l.at = l.work*weight(now-l.at)+work.Seconds(), now
+}
+
+// busy returns how many instances have been at work of late. The first second counts in full, so that a start says little.
+func (l *load) busy(now, began time.Duration) float64 {
+	return l.work * weight(now-l.at) / (loadMemory.Seconds() * (1 - weight(max(now-began, time.Second))))
 }

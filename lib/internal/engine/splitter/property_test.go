@@ -78,11 +78,16 @@ func TestFaultsLoseDoubleAndReorderNothing(t *testing.T) {
 			wiring{instances: 1 + int(seed%4), scheduler: "random", faults: true},
 			wiring{instances: 3, scheduler: "auto", faults: true},
 			wiring{instances: 3, scheduler: "default", faults: true},
+			wiring{instances: 1 + int(seed%3), scheduler: "random", faults: true, churn: true},
+			wiring{instances: 2, scheduler: []string{"default", "model", "reactive", "batch:2"}[seed%4], faults: true, churn: true},
 			wiring{instances: 0, faults: true},
 			wiring{instances: 2, oneWay: true, scheduler: "random", faults: true},
 		)
 	}
-	requireSeen(t, seen, "match", "move", "stall", "duplicate", "fail-over", "pipeline crash", "resumed in mid-stream")
+	requireSeen(t, seen, "match", "move", "stall", "duplicate", "fail-over", "pipeline crash", "resumed in mid-stream",
+		"state with rows", "move of joined windows", "second move in transit", "closing in transit", "end of input during a hand-over",
+		"death of a giver", "death of a giver in mid-answer", "death of a taker before the state came", "death of a taker during the replay",
+		"join", "reused slot", "leave", "leave with windows", "death of a leaver", "change of mind", "back-pressure", "instance left unread")
 }
 
 // The random cases are too short for a matcher to go back and forth between

@@ -5,10 +5,12 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/loan"
+	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/engine/merger"
 	"github.com/cep/cep/lib/internal/engine/operator"
 	"github.com/cep/cep/lib/internal/engine/protocol"
@@ -28,6 +30,7 @@ type wiring struct {
 	oneWay    bool
 	scheduler string // "random" also moves windows at random, and "default" is given no bound
 	faults    bool
+	churn     bool // operators join and leave, for as long as faults strike
 }
 
 // simulation steps the real state machines in an order that a seed picks.
@@ -49,7 +52,11 @@ type simulation struct {
 	board     *schedule.Board
 	router    *splitter.Router
 	alone     *operator.Alone // in place of the router and operators
-	operators []*instance
+	operators []*instance     // by slot
+	leaving   []bool
+	requests  []int // by slot: for state, that it has not answered
+	pressed   bool  // the input and the answers are held back at the least excuse
+	published event.Point
 	merger    *merger.Merger
 	results   []*pipe // by lane of the merger
 }
@@ -57,6 +64,8 @@ type simulation struct {
 type instance struct {
 	*operator.Operator // nil while it is dead
 	lane, answers      *pipe
+	reached            event.Point // by its last progress
+	taking             bool        // it has been handed a state, and has not finished that replay
 }
 
 // pipe holds frames on their way.
@@ -124,8 +133,12 @@ func (s *simulation) startSplitter(finder *window.Finder) {
 	}
 	config := splitter.Config{Board: s.board, Scheduler: scheduler, Layout: protocol.LayoutOf(s.rules), Cover: true}
 	s.router = splitter.NewRouter(splitter.New(config), finder)
+	if s.pressed = s.faults && s.chance(3); s.pressed {
+		s.router.Narrow(s.random.Int64N(600))
+	}
 
-	s.operators, s.results = nil, nil
+	s.operators, s.results, s.published = nil, nil, match.AtStart
+	s.leaving, s.requests = make([]bool, s.instances), make([]int, s.instances)
 	for i := range s.instances {
 		s.operators = append(s.operators, s.newInstance(i))
 		if s.oneWay {
@@ -138,7 +151,7 @@ func (s *simulation) startSplitter(finder *window.Finder) {
 }
 
 func (s *simulation) newInstance(lane int) *instance {
-	in := &instance{lane: new(pipe), answers: new(pipe)}
+	in := &instance{lane: new(pipe), answers: new(pipe), reached: match.AtStart}
 	in.Operator = operator.New(s.operatorConfig(lane, in.answers))
 	return in
 }
@@ -163,7 +176,8 @@ func (s *simulation) write(b event.Batch) error {
 // run steps until the merger has ended. Faults cease after a while, and then it must end.
 func (s *simulation) run() {
 	s.start()
-	actors := 2*s.instances + 2
+	slots := s.slots()
+	actors := 2*slots + 2
 	stalledUntil := make([]int, actors)
 	for step := 0; s.merger.Wants() >= 0; step++ {
 		if s.faults = s.faults && step < 3000; step > 200_000 {
@@ -177,13 +191,15 @@ func (s *simulation) run() {
 		case step < stalledUntil[actor]:
 		case s.strikes("pipeline crash", 150*actors):
 			s.start()
-		case actor < s.instances:
+		case actor < 2*slots && actor%slots >= len(s.operators):
+		case actor < slots:
 			s.operate(actor)
-		case actor < 2*s.instances:
-			s.listen(actor - s.instances)
+		case actor < 2*slots:
+			s.listen(actor - slots)
 		case actor == 0:
 			s.operateAlone()
-		case actor == 2*s.instances:
+		case actor == 2*slots:
+			s.changeOperators()
 			s.split()
 		default:
 			s.merge()
@@ -201,7 +217,9 @@ func (s *simulation) split() {
 			s.end()
 		}
 	case s.router.Full():
+		s.seen["back-pressure"]++
 	case s.next == len(events):
+		s.seen["end of input during a hand-over"] += min(slices.Max(s.requests), 1)
 		s.router.Finish(s.input.Complete, s.now)
 	default:
 		together := events[s.next:]
@@ -281,7 +299,12 @@ func (s *simulation) flush() {
 
 func (s *simulation) publish() {
 	if !s.oneWay && !s.ended {
-		s.results[0].put(protocol.ProgressFrame, protocol.Progress{Through: s.router.Through()})
+		through := s.router.Through()
+		if through.Before(s.published) {
+			panic(fmt.Sprint("the progress went back from ", s.published, " to ", through))
+		}
+		s.published = through
+		s.results[0].put(protocol.ProgressFrame, protocol.Progress{Through: through})
 	}
 }
 
@@ -294,7 +317,7 @@ func (s *simulation) operate(i int) {
 		return
 	}
 	f := in.lane.next()
-	if !f.Last() {
+	if in.taking = f.Name == protocol.StateFrame || in.taking && f.Name != protocol.RejoinFrame; !f.Last() {
 		check(in.Handle(f))
 	}
 	if in.lane.empty() || in.Overdue() {
@@ -309,18 +332,19 @@ func (s *simulation) operate(i int) {
 func (s *simulation) listen(i int) {
 	in := s.operators[i]
 	switch {
-	case s.oneWay || s.ended:
-	case s.board.Instances[i].Down:
+	case s.oneWay || s.ended || s.board.Instances[i].Vacant:
+	case s.router.Dispensable(i):
+		s.letGo(i)
+	case s.board.Instances[i].Down && !s.board.Instances[i].Leaving:
 		if s.chance(6) {
 			s.operators[i] = s.newInstance(i)
 			s.router.Back(i, s.now)
 			s.flush()
 		}
+	case s.pressed && s.router.Through().Before(in.reached) && s.router.Through().Before(s.router.LaneThrough(i)):
+		s.seen["instance left unread"]++
 	case in.Operator == nil && (in.answers.empty() || s.chance(3)):
-		if s.router.Lost(i, s.now) {
-			s.seen["fail-over"]++
-		}
-		s.flush()
+		s.lose(i)
 	case !in.answers.empty():
 		f := in.answers.next()
 		if f.Name == protocol.ResultsFrame || f.Name == loan.LentFrame || f.Name == loan.RecallFrame {
@@ -331,15 +355,13 @@ func (s *simulation) listen(i int) {
 			return
 		}
 		if f.Name == protocol.StateFrame {
-			var part protocol.State
-			check(f.Decode(&part))
-			check(s.router.State(i, part, s.now))
-			s.flush()
+			s.takeState(i, f)
 			return
 		}
 		var p protocol.Progress
 		check(f.Decode(&p))
 		check(s.router.Feedback(i, &p, s.now))
+		in.reached = p.Through
 		s.publish()
 	}
 }
@@ -357,33 +379,6 @@ func (s *simulation) merge() {
 			s.saved, s.savedOutput = new(s.merger.Checkpoint()), len(s.output)
 		}
 	}
-}
-
-// randomScheduler places windows anywhere, and moves any of them at any event.
-type randomScheduler struct {
-	schedule.Passive
-	s *simulation
-}
-
-func (r *randomScheduler) Place(w *schedule.Window) int {
-	if r.s.chance(4) {
-		w.Covers = uint16(r.s.random.IntN(5))
-	}
-	return r.s.random.IntN(r.s.instances)
-}
-
-func (r *randomScheduler) Arrived(a *schedule.Arrival) (moves []schedule.Move) {
-	for r.s.chance(3) && !r.s.oneWay {
-		move := schedule.Move{To: r.s.random.IntN(r.s.instances)}
-		for w := a.Partition.Oldest; w != nil; w = w.Newer {
-			if r.s.chance(2) {
-				move.Windows = append(move.Windows, w)
-			}
-		}
-		moves = append(moves, move)
-		r.s.seen["move"] += len(move.Windows)
-	}
-	return moves
 }
 
 // simulate returns a case's output and its count of undecided runs.

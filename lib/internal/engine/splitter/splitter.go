@@ -55,6 +55,7 @@ type Splitter struct {
 	ahead    int64         // the memory of all that is sent and not yet done
 
 	aheadLimit int64
+	aheadMost  int64 // that limit, for rows that are not cheap
 	rowCost    time.Duration
 	measured   int // rows
 
@@ -86,6 +87,7 @@ func New(c Config) *Splitter {
 	if s.limit == 0 {
 		s.limit = math.MaxInt64
 	}
+	s.aheadMost = min(maxAhead, s.limit/4)
 	s.limitAhead(0, 0)
 	for i := range c.Board.Instances {
 		s.lanes = append(s.lanes, &lane{index: i, up: !c.Board.Instances[i].Down, connection: newConnection(s.layout)})
@@ -265,7 +267,7 @@ func (s *Splitter) limitAhead(rows int, busy time.Duration) {
 		s.rowCost += (busy/time.Duration(rows) - s.rowCost) * time.Duration(rows) / time.Duration(min(s.measured, memory)+rows)
 		s.measured += rows
 	}
-	s.aheadLimit = min(maxAhead, s.limit/4)
+	s.aheadLimit = s.aheadMost
 	if s.board.Speed == 0 && s.rowCost < cheapRow {
 		s.aheadLimit = min(s.aheadLimit, maxAheadCheap)
 	}

@@ -42,6 +42,7 @@ type tally struct {
 	worst     time.Duration
 	over      int64
 	began     time.Duration
+	load      load
 }
 
 const longestLatency = 24 * time.Hour

@@ -85,6 +85,15 @@ func (t *Trace) add(f frame.Frame) error {
 		width, add = 5, t.addClosing
 	case copiesFrame:
 		width, add = 11, t.addCopy
+	case grownFrame:
+		var g grown
+		if err := f.Decode(&g); err != nil {
+			return err
+		} else if g.Instances < t.Instances || g.Instances > protocol.MaxLanes {
+			return fmt.Errorf("bad %q frame: %d instances are out of range", f.Name, g.Instances)
+		}
+		t.Instances = g.Instances
+		return nil
 	case frame.End, frame.Stopped:
 		err := f.Decode(&t.Totals)
 		if !(t.BytesPerCopy >= 0 && t.BytesPerCopy <= frame.MaxSize) {

@@ -15,10 +15,11 @@ type Recorder struct {
 
 	Totals // for the caller to set before End
 
-	twoWay bool
-	out    []byte
-	seq    uint64        // of the latest arrival
-	now    time.Duration // the latest reading of the clock
+	twoWay    bool
+	instances int // that the trace has announced
+	out       []byte
+	seq       uint64        // of the latest arrival
+	now       time.Duration // the latest reading of the clock
 
 	arrivals, placements, closings, copies rows
 }
@@ -36,7 +37,7 @@ const frameBytes = 64 << 10
 func NewRecorder(inner schedule.Scheduler, board *schedule.Board, h Header) *Recorder {
 	h.Preamble, h.Scheduler = frame.NewPreamble(frame.Trace), cmp.Or(h.Scheduler, schedule.Default)
 	h.Rules, h.Instances, h.TwoWay, h.Speed = board.Rules, len(board.Instances), board.TwoWay, board.Speed
-	return &Recorder{Scheduler: inner, twoWay: board.TwoWay, out: frame.Append(nil, frame.Head, h)}
+	return &Recorder{Scheduler: inner, twoWay: board.TwoWay, instances: h.Instances, out: frame.Append(nil, frame.Head, h)}
 }
 
 // Take returns the frames that are whole, if any. They are the caller's to keep.
@@ -82,6 +83,15 @@ func (r *Recorder) add(open *rows, row ...int64) {
 	}
 }
 
+// slot returns an instance's number for a row, and first announces the instance if the board has grown.
+func (r *Recorder) slot(instance int) int64 {
+	if instance >= r.instances {
+		r.instances = instance + 1
+		r.out = frame.Append(r.out, grownFrame, grown{r.instances})
+	}
+	return int64(instance)
+}
+
 func bit(b bool) int64 {
 	if b {
 		return 1
@@ -100,13 +110,13 @@ func (r *Recorder) Arrived(a *schedule.Arrival) []schedule.Move {
 // Place notes a window's first instance.
 func (r *Recorder) Place(w *schedule.Window) int {
 	instance := r.Scheduler.Place(w)
-	r.add(&r.placements, int64(w.Partition.Rule), int64(w.Opener.Seq), int64(instance), int64(w.Due))
+	r.add(&r.placements, int64(w.Partition.Rule), int64(w.Opener.Seq), r.slot(instance), int64(w.Due))
 	return instance
 }
 
 // Moved notes a window's next instance.
 func (r *Recorder) Moved(w *schedule.Window, from int) {
-	r.add(&r.placements, int64(w.Partition.Rule), int64(w.Opener.Seq), int64(w.Instance), int64(r.now))
+	r.add(&r.placements, int64(w.Partition.Rule), int64(w.Opener.Seq), r.slot(w.Instance), int64(r.now))
 	r.Scheduler.Moved(w, from)
 }
 
@@ -134,6 +144,6 @@ func (r *Recorder) Done(instance int, copies []schedule.Copy, now time.Duration)
 }
 
 func (r *Recorder) addCopy(instance int, c *schedule.Copy, latency time.Duration) {
-	r.add(&r.copies, int64(instance), int64(c.At.Seq), int64(c.Due), int64(c.Rule), int64(c.Type),
+	r.add(&r.copies, r.slot(instance), int64(c.At.Seq), int64(c.Due), int64(c.Rule), int64(c.Type),
 		int64(c.Windows), int64(c.Positions), bit(c.Replay), bit(c.Repeat), int64(c.Cost), int64(latency))
 }

@@ -37,6 +37,13 @@ const (
 	copiesFrame     = "copies"
 )
 
+// grownFrame raises the header's Instances, when an operator has joined the job.
+const grownFrame = "grown"
+
+type grown struct {
+	Instances int `json:"instances"`
+}
+
 // Totals is the body of the last frame. A trace that is cut off lacks it.
 type Totals struct {
 	Events       uint64  `json:"events,omitempty"` // read, those that no rule could use included

@@ -102,7 +102,9 @@ func (s *model) Closed(w *Window, why Closing, now time.Duration) {
 
 func (s *model) Sent(instance int, c *Copy) {
 	c.Estimate = duration(*s.means.At(c.costType()) * float64(c.Windows))
-	s.free[instance] = max(s.free[instance], c.Due) + c.Estimate
+	if !s.board.TwoWay {
+		s.free[instance] = max(s.free[instance], c.Due) + c.Estimate
+	}
 }
 
 func (s *model) Done(_ int, copies []Copy, _ time.Duration) {

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"slices"
 	"time"
 )
 
@@ -22,7 +21,10 @@ type throughput struct {
 
 // meanCost is the seconds that a copy takes. It starts high, since a run's first
 // copies are cheap, and all of a file may be placed before many are measured.
-type meanCost struct{ seconds, samples float64 }
+type meanCost struct {
+	seconds, samples float64
+	serial           int // of the instance
+}
 
 const (
 	firstCost  = 2e-3
@@ -51,18 +53,20 @@ const (
 )
 
 func newThroughput(b *Board) Scheduler {
-	return &throughput{board: b, costs: slices.Repeat([]meanCost{{firstCost, 1}}, len(b.Instances)), waitFor: -1}
+	return &throughput{board: b, waitFor: -1}
 }
 
 func (s *throughput) Place(w *Window) int {
 	p := w.Partition
 	batch, _ := p.Memo.(*stay)
-	if batch == nil {
+	switch {
+	case batch == nil && p.Oldest == nil: // very many keys may each have one window, so a batch starts only with a second
+		return s.idlest(p, -1)
+	case batch == nil:
 		batch = new(stay)
 		p.Memo = batch
-	}
-	switch {
-	case p.Oldest == nil || batch.check == 0 || s.board.Instances[batch.instance].Down:
+		s.begin(p, batch, p.Newest.Instance)
+	case p.Oldest == nil || s.board.Instances[batch.instance].Down:
 		s.begin(p, batch, s.idlest(p, -1))
 	case p.Rows >= batch.check:
 		s.review(p, batch)
@@ -103,8 +107,20 @@ func (s *throughput) review(p *Partition, batch *stay) {
 	}
 }
 
+// cost returns what is known of the operator that has a slot now.
+func (s *throughput) cost(instance int) *meanCost {
+	for instance >= len(s.costs) {
+		s.costs = append(s.costs, meanCost{})
+	}
+	mean := &s.costs[instance]
+	if serial := s.board.Instances[instance].Serial; mean.samples == 0 || mean.serial != serial {
+		*mean = meanCost{firstCost, 1, serial}
+	}
+	return mean
+}
+
 func (s *throughput) backlog(instance int) float64 {
-	return s.costs[instance].seconds * float64(s.board.Instances[instance].Queued)
+	return s.cost(instance).seconds * float64(s.board.Instances[instance].Queued)
 }
 
 func (s *throughput) behind(instance int) bool {
@@ -119,7 +135,7 @@ func (s *throughput) idlest(p *Partition, except int) int {
 	keyed := s.board.Rules[p.Rule].Keyed
 	for i := range s.board.candidates(&s.cursor) {
 		backlog, windows := s.backlog(i), s.board.Instances[i].Windows
-		if keyed && (s.costs[i].samples < costMemory || !s.behind(i)) {
+		if keyed && (s.cost(i).samples < costMemory || !s.behind(i)) {
 			backlog = 0
 		}
 		if i != except && (best < 0 || backlog < leastBacklog || backlog == leastBacklog && windows < fewest) {
@@ -133,7 +149,7 @@ func (s *throughput) idlest(p *Partition, except int) int {
 }
 
 func (s *throughput) Measured(instance int, cost time.Duration) {
-	mean := &s.costs[instance]
+	mean := s.cost(instance)
 	mean.samples = min(mean.samples+1, costMemory)
 	mean.seconds += (seconds(cost) - mean.seconds) / mean.samples
 }

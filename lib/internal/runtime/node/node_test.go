@@ -23,7 +23,7 @@ var runs = map[string]func(context.Context, *Events, *rule.Set, io.Writer, func(
 	},
 	"split": func(interrupt context.Context, input *Events, rules *rule.Set, out io.Writer, warn func(string, ...any)) error {
 		split, err := StartSplit(interrupt, SplitOptions{
-			Rules: rules, Input: input, Results: out, Wait: time.Minute, Warn: warn, Operators: []Operator{{"test", connectInProcess}},
+			Rules: rules, Input: input, Results: out, Wait: time.Minute, Warn: warn, Operators: []Operator{{Name: "test", Connect: connectInProcess}},
 		})
 		if err != nil {
 			return err

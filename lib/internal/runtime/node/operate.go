@@ -113,6 +113,7 @@ func operate(frames *frame.Reader, name string, header *protocol.LaneHeader, rep
 	}
 	defer programs.Close()
 	config.Send, config.TwoWay, config.Lane = reply.send, header.Heartbeat > 0, header.Lane
+	config.Call = reply.guard(config.Call)
 	op := operator.New(config)
 	var seen operator.Totals
 	defer func() { o.Status.Memory.Add(-seen.Memory) }()

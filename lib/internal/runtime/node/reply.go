@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/stream/frame"
 )
@@ -16,6 +17,7 @@ type reply struct {
 	out      io.Writer
 	compress frame.Compression
 	closed   atomic.Bool
+	broken   atomic.Pointer[error] // of a write that has failed
 }
 
 func (r *reply) send(frames []byte) error {
@@ -37,7 +39,21 @@ func (r *reply) write(frames []byte) error {
 		return io.ErrClosedPipe
 	}
 	_, err := r.out.Write(r.compress.Wrap(frames))
+	if err != nil {
+		r.broken.Store(&err)
+	}
 	return err
+}
+
+// guard makes a user's functions fail once a heartbeat has found the reader gone.
+// The calls for one row can take minutes, in which nothing else is written.
+func (r *reply) guard(call func(string, []event.Value) (event.Value, error)) func(string, []event.Value) (event.Value, error) {
+	return func(name string, args []event.Value) (event.Value, error) {
+		if err := r.broken.Load(); err != nil {
+			return event.Value{}, *err
+		}
+		return call(name, args)
+	}
 }
 
 // beat shows that the operator lives, however long one event takes it.

@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/engine/protocol"
@@ -44,27 +42,12 @@ func (s *session) explain(err error) error {
 	return err
 }
 
-func (s *Split) connectAll(ctx context.Context) ([]*session, error) {
-	sessions := make([]*session, len(s.options.Operators))
-	group, ctx := errgroup.WithContext(ctx)
-	for i := range sessions {
-		group.Go(func() (err error) {
-			sessions[i], err = s.connect(ctx, i)
-			return s.blame(i, err)
-		})
-	}
-	err := group.Wait()
-	for _, session := range sessions {
-		if err != nil && session != nil {
-			session.conn.Close()
-		}
-	}
-	return sessions, err
-}
-
 // connect sends an operator its lane's header, and waits for that of its results.
-func (s *Split) connect(ctx context.Context, instance int) (_ *session, err error) {
-	conn, err := s.options.Operators[instance].Connect(ctx)
+func (s *Split) connect(ctx context.Context, m *member) (_ *session, err error) {
+	s.mutex.Lock()
+	connect := m.Connect
+	s.mutex.Unlock()
+	conn, err := connect(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +64,7 @@ func (s *Split) connect(ctx context.Context, instance int) (_ *session, err erro
 	}()
 
 	// If the write fails, the read that follows says more of why.
-	head := frame.Append(nil, frame.Head, s.laneHeader(instance))
+	head := frame.Append(nil, frame.Head, s.laneHeader(m.instance))
 	conn.Write(head)
 	var header protocol.ResultsHeader
 	if session.frames, err = frame.NewReader(session); errors.Is(err, frame.ErrEmpty) {
@@ -105,25 +88,16 @@ func (s *Split) connect(ctx context.Context, instance int) (_ *session, err erro
 	return session, nil
 }
 
-// blame names the operator in an error.
-func (s *Split) blame(instance int, err error) error {
-	if err == nil {
-		return nil
-	}
-	// Not wrapped: a broken pipe here must not pass for one on standard output.
-	return fmt.Errorf("operator %d (%s): %v", instance+1, s.options.Operators[instance].Name, err)
-}
-
 // serve runs a session until its last frame, or until it is lost.
-func (s *Split) serve(instance int, session *session) error {
+func (s *Split) serve(m *member, session *session) error {
 	quit, written := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(written)
-		if s.write(instance, session.conn, quit) == nil {
+		if s.write(m.instance, session.conn, quit) == nil {
 			session.conn.CloseWrite()
 		}
 	}()
-	err := s.listen(instance, session.frames)
+	err := s.listen(m, session.frames)
 	close(quit)
 	if err == nil {
 		<-written
@@ -137,7 +111,8 @@ func (s *Split) serve(instance int, session *session) error {
 const maxHeld = 64 << 20
 
 // listen passes an operator's results on, and takes its feedback.
-func (s *Split) listen(instance int, frames *frame.Reader) error {
+func (s *Split) listen(m *member, frames *frame.Reader) error {
+	instance := m.instance
 	for held := 0; ; {
 		f, err := frames.Next()
 		if err != nil {
@@ -157,9 +132,8 @@ func (s *Split) listen(instance int, frames *frame.Reader) error {
 			if err := s.feedback(instance, &p); err != nil {
 				return err
 			}
-			if held > maxHeld/len(s.wake) {
+			if s.awaitOthers(instance, p.Through, held) {
 				held = 0
-				s.awaitOthers(instance, p.Through)
 			}
 		case protocol.StateFrame:
 			if err := s.takeState(instance, f); err != nil {
@@ -171,20 +145,22 @@ func (s *Split) listen(instance int, frames *frame.Reader) error {
 				return err
 			}
 			err = errors.New(failure.Message)
-			s.fail(s.blame(instance, err))
+			s.mutex.Lock()
+			s.failLocked(m.blame(err))
+			s.mutex.Unlock()
 			return err
 		case frame.End, frame.Stopped:
-			return s.stoppedEarly()
+			return s.stoppedEarly(m)
 		default:
 			return f.Unknown()
 		}
 	}
 }
 
-func (s *Split) stoppedEarly() error {
+func (s *Split) stoppedEarly(m *member) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if !s.ending {
+	if !s.ending && !m.dismissed {
 		return errors.New("it was interrupted")
 	}
 	return nil
@@ -193,6 +169,7 @@ func (s *Split) stoppedEarly() error {
 func (s *Split) feedback(instance int, p *protocol.Progress) error {
 	s.mutex.Lock()
 	err := s.router.Feedback(instance, p, s.clock())
+	s.dismissLeavers()
 	s.changed.Broadcast()
 	s.mutex.Unlock()
 	s.publish()
@@ -206,17 +183,24 @@ func (s *Split) takeState(instance int, f frame.Frame) error {
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	defer s.changed.Broadcast()
-	defer s.wakeWriters()
-	return s.router.State(instance, part, s.clock())
+	err := s.router.State(instance, part, s.clock())
+	s.dismissLeavers()
+	s.wakeWriters()
+	s.changed.Broadcast()
+	return err
 }
 
-// awaitOthers stops reading an instance that is ahead. The one that is
-// farthest behind is always read, also when a replay has just made it so.
-func (s *Split) awaitOthers(instance int, reached event.Point) {
+// awaitOthers stops reading an instance that is ahead, once it has passed on
+// more than its part of maxHeld, and reports whether it had. The one that is
+// farthest behind is always read, also when a hand-over has just made it so.
+func (s *Split) awaitOthers(instance int, reached event.Point, held int) bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	if held <= maxHeld/len(s.wake) {
+		return false
+	}
 	for s.err == nil && !s.ending && s.router.Through().Before(reached) && s.router.Through().Before(s.router.LaneThrough(instance)) {
 		s.changed.Wait()
 	}
+	return true
 }

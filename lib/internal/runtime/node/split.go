@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -17,18 +16,21 @@ import (
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/policy/schedule"
 	"github.com/cep/cep/lib/internal/stream/frame"
-	"github.com/cep/cep/lib/internal/system/link"
 	"github.com/cep/cep/lib/wire"
 )
 
-// SplitOptions set up a Split. It has Operators and Results, or else Lanes.
+// SplitOptions set up a Split. It has Lanes, or else Operators and Results.
 type SplitOptions struct {
 	Rules *rule.Set
 	Input *Events
 
 	Operators []Operator
 	Results   io.Writer
-	Lanes     []Lane
+
+	// Follow, if set, calls update with all the operators whenever they may have changed, until ctx is done.
+	Follow func(ctx context.Context, update func([]Operator))
+
+	Lanes []Lane
 
 	Scheduler string
 	Schedule  schedule.Options
@@ -38,12 +40,6 @@ type SplitOptions struct {
 	Timeout   time.Duration // of an operator's silence
 	Wait      time.Duration // for an operator to start, and for one to come back when all are lost
 	Warn      func(format string, a ...any)
-}
-
-// Operator is the far end of a two-way link.
-type Operator struct {
-	Name    string
-	Connect func(context.Context) (link.Conn, error)
 }
 
 // Lane is a one-way link.
@@ -58,13 +54,13 @@ type Split struct {
 	job     protocol.Job
 	clock   func() time.Duration
 	results *resultsOut
-	wake    []chan struct{} // by instance: there is something to write
 	workers sync.WaitGroup
 
 	mutex    sync.Mutex
 	changed  sync.Cond // of any state that someone waits for
 	router   *splitter.Router
 	board    *schedule.Board
+	wake     []chan struct{} // by instance: there is something to write
 	recorder *trace.Recorder
 	recorded time.Duration
 	emulated string
@@ -74,6 +70,7 @@ type Split struct {
 	whole    bool   // the lanes have been given all that they will get
 	missing  missing
 	err      error
+	crew
 	losses
 }
 
@@ -84,30 +81,24 @@ func StartSplit(interrupt context.Context, o SplitOptions) (*Split, error) {
 	if err != nil {
 		return nil, err
 	}
-	instances := len(o.Operators) + len(o.Lanes)
+	instances := max(len(o.Operators)+len(o.Lanes), 1)
 	s := &Split{
 		options: o, clock: stopwatch(), missing: missing{finder: finder, warn: o.Warn},
 		job: protocol.Job{ID: rand.Text(), Lanes: instances, Rules: o.Rules.Sources, Stream: header},
 		board: &schedule.Board{
 			Rules: splitter.Describe(o.Rules), Instances: make([]schedule.Instance, instances),
-			TwoWay: len(o.Operators) > 0, Speed: header.Speed, Saved: header.Finite && header.Speed == 0,
+			TwoWay: len(o.Lanes) == 0, Speed: header.Speed, Saved: header.Finite && header.Speed == 0,
 		},
 	}
 	s.changed.L = &s.mutex
-	for range instances {
+	for range o.Lanes {
 		s.wake = append(s.wake, make(chan struct{}, 1))
+	}
+	for i := range s.board.Instances { // an operator takes a slot when it is enlisted
+		s.board.Instances[i] = schedule.Instance{Down: s.board.TwoWay, Vacant: s.board.TwoWay}
 	}
 	scheduler, err := schedule.New(o.Scheduler, s.board, o.Schedule)
 	if err != nil {
-		return nil, err
-	}
-	// The input has begun, so what it brings before its stopped frame is to be matched.
-	connecting, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	defer context.AfterFunc(interrupt, func() { time.AfterFunc(splitGrace, cancel) })()
-	if s.sessions, err = s.connectAll(connecting); err != nil && connecting.Err() != nil {
-		return nil, errors.New("interrupted before the operators answered")
-	} else if err != nil {
 		return nil, err
 	}
 	if o.Trace != nil {
@@ -120,13 +111,18 @@ func StartSplit(interrupt context.Context, o SplitOptions) (*Split, error) {
 		Board: s.board, Scheduler: scheduler, Layout: protocol.LayoutOf(o.Rules), Bound: o.Schedule.Bound,
 		Compress: o.Compress.Wrap, Memory: o.Memory, Cover: o.Trace == nil,
 	}), finder)
+	if s.board.TwoWay {
+		if err := s.startCrew(interrupt); err != nil {
+			return nil, err
+		}
+	}
 	relax(header)
 	return s, nil
 }
 
 func (s *Split) laneHeader(instance int) protocol.LaneHeader {
 	h := protocol.LaneHeader{Preamble: frame.NewPreamble(frame.Lane), Job: s.job, Compress: s.options.Compress}
-	if h.Lane = instance; s.board.TwoWay {
+	if h.Lane, h.Lanes = instance, max(h.Lanes, instance+1); s.board.TwoWay {
 		h.Heartbeat = cmp.Or(s.options.Timeout/4, time.Hour)
 	}
 	return h
@@ -137,7 +133,8 @@ func (s *Split) laneHeader(instance int) protocol.LaneHeader {
 func (s *Split) Run(interrupt context.Context) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	s.startInstances(ctx)
+	s.startLanes()
+	s.publish()
 	if !s.job.Stream.Finite {
 		go s.missing.reportEarly(&s.mutex, ctx.Done())
 	}
@@ -159,7 +156,9 @@ func (s *Split) Run(interrupt context.Context) error {
 	if err != nil || last == "" && s.board.TwoWay {
 		s.hangUp()
 	}
-	cancel()
+	if cancel(); s.board.TwoWay {
+		s.disband()
+	}
 	if err == nil || s.board.TwoWay { // a write to a stuck one-way lane cannot be called back
 		s.workers.Wait()
 	}
@@ -186,15 +185,7 @@ func (s *Split) Run(interrupt context.Context) error {
 	return s.err
 }
 
-func (s *Split) startInstances(ctx context.Context) {
-	if s.board.TwoWay {
-		job := s.job
-		job.Lanes = 1
-		s.results = newResultsOut(s.options.Results, resultsHead(job, s.emulated))
-	}
-	for i := range s.options.Operators {
-		s.workers.Go(func() { s.supervise(ctx, i) })
-	}
+func (s *Split) startLanes() {
 	for i, lane := range s.options.Lanes {
 		s.router.Enclose(i, frame.Head, s.laneHeader(i))
 		s.workers.Go(func() {
@@ -204,7 +195,6 @@ func (s *Split) startInstances(ctx context.Context) {
 			}
 		})
 	}
-	s.publish()
 }
 
 // await reads the input, and returns what ended it, or the run's error if it failed elsewhere.
@@ -239,7 +229,7 @@ func (s *Split) drain(last string) (protocol.Ending, error) {
 	}
 	ending := s.router.Ending()
 	for i, instance := range s.board.Instances {
-		if s.err != nil || last == "" || instance.Down {
+		if s.err != nil || last == "" || instance.Down && !instance.Leaving {
 			continue
 		}
 		// The merger sums the counts of all lanes.
@@ -258,16 +248,6 @@ func (s *Split) drain(last string) (protocol.Ending, error) {
 	return ending, s.err
 }
 
-// hangUp ends every two-way link at once.
-func (s *Split) hangUp() {
-	s.mutex.Lock()
-	sessions := slices.Clone(s.sessions)
-	s.mutex.Unlock()
-	for _, session := range sessions {
-		session.conn.Close()
-	}
-}
-
 func (s *Split) fail(err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -282,15 +262,16 @@ func (s *Split) failLocked(err error) {
 // SplitStatus is a splitter's figures at one moment.
 type SplitStatus struct {
 	splitter.Stats
-	Open  int // windows
-	Board []schedule.Instance
+	Open   int // windows
+	Needed int // instances; 0 on one-way lanes
+	Board  []schedule.Instance
 }
 
 // Status returns the figures so far.
 func (s *Split) Status() SplitStatus {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	status := SplitStatus{s.router.Stats(), s.router.Open(), slices.Clone(s.board.Instances)}
+	status := SplitStatus{s.router.Stats(), s.router.Open(), s.router.Needed(s.clock()), slices.Clone(s.board.Instances)}
 	status.BytesSent += s.headers
 	status.Emulated = s.emulated
 	return status

@@ -12,8 +12,6 @@ import (
 
 // losses is what the splitter remembers of its operators' failures.
 type losses struct {
-	sessions []*session // by instance: the latest
-
 	strikes   int         // losses with unfinished windows, since the results last caught up
 	recovered event.Point // they have caught up when they reach this point
 	allDown   *time.Timer
@@ -25,85 +23,108 @@ const (
 	lastRetry  = 2 * time.Second
 )
 
-// supervise keeps one instance connected until the run ends.
-func (s *Split) supervise(ctx context.Context, instance int) {
-	s.mutex.Lock()
-	session := s.sessions[instance]
-	s.mutex.Unlock()
-	for retry := firstRetry; ; {
-		began := time.Now()
-		if err := s.serve(instance, session); err == nil || !s.lose(instance, err) {
-			return
-		}
-		if time.Since(began) > lastRetry {
-			retry = firstRetry
-		}
-		for session = nil; session == nil; retry = min(2*retry, lastRetry) {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(retry):
-			}
-			session, _ = s.connect(ctx, instance) // the loss is reported, and so is giving up
-		}
-		if !s.regain(instance, session) {
+// supervise keeps one operator connected, until it is dismissed or the run ends.
+func (s *Split) supervise(ctx context.Context, m *member) {
+	defer s.vacate(m)
+	for retry := firstRetry; ; retry = min(2*retry, lastRetry) {
+		if session, err := s.connect(ctx, m); err != nil {
+			s.unreachable(ctx, m, err)
+		} else if !s.regain(m, session) {
 			session.conn.Close()
 			return
+		} else {
+			began := time.Now()
+			if err := s.serve(m, session); err == nil || !s.lose(m, err) {
+				return
+			}
+			if time.Since(began) > lastRetry {
+				retry = firstRetry
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(retry):
 		}
 	}
 }
 
-// lose fails over, and reports whether the run still wants the instance.
-func (s *Split) lose(instance int, cause error) bool {
+// unreachable follows a failure to connect. That of an operator which was up is no news, for its loss was reported.
+func (s *Split) unreachable(ctx context.Context, m *member, cause error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if ctx.Err() != nil || m.session != nil {
+		return
+	}
+	first := m.failure == nil
+	if m.failure = m.blame(cause); !m.Optional && !s.started {
+		s.failLocked(m.failure)
+	} else if first {
+		s.options.Warn("%v; it joins when it is up", m.failure)
+		s.changed.Broadcast()
+	}
+}
+
+// lose fails over, and reports whether the run still wants the operator.
+func (s *Split) lose(m *member, cause error) bool {
 	if errors.Is(cause, frame.ErrCutOff) {
 		cause = errors.New("it closed the link")
 	} else if inner := errors.Unwrap(cause); inner != nil {
 		cause = inner // the place in the stream is no help here
 	}
-	cause = s.blame(instance, cause)
 
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.ending || s.err != nil {
+	if s.ending || s.err != nil || m.dismissed {
 		return false
 	}
+	cause, m.up = m.blame(cause), false
 	if !s.router.Through().Before(s.recovered) {
 		s.strikes = 0
 	}
-	if s.router.Lost(instance, s.clock()) {
+	if s.router.Lost(m.instance, s.clock()) {
 		if s.strikes++; s.strikes == 1 {
 			s.recovered = s.router.Reached()
 		}
 	}
-	if s.strikes > 2*len(s.sessions)+1 {
+	if s.strikes > 2*len(s.members)+1 {
 		s.failLocked(fmt.Errorf("%w; %d instances in a row have failed on the same windows, so the run stops", cause, s.strikes))
 		return false
 	}
-	s.options.Warn("%v; its windows go on elsewhere, and it will be tried again", cause)
+	if m.leaving {
+		s.options.Warn("%v; its windows go on elsewhere", cause)
+	} else {
+		s.options.Warn("%v; its windows go on elsewhere, and it will be tried again", cause)
+	}
 	if s.router.AllDown() {
 		s.allDown = time.AfterFunc(s.options.Wait, func() {
 			s.fail(fmt.Errorf("%w; no operator has come back within --wait %v", cause, s.options.Wait))
 		})
 	}
-	s.flush()
-	s.changed.Broadcast()
-	return true
+	s.crewChanged()
+	return !m.dismissed
 }
 
-// regain gives an instance work again, unless the run is over.
-func (s *Split) regain(instance int, session *session) bool {
+// regain gives an operator work, unless it is no longer wanted. It returns once the run has started.
+func (s *Split) regain(m *member, session *session) bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.ending || s.err != nil {
+	if s.ending || s.err != nil || m.dismissed {
 		return false
 	}
 	if s.allDown != nil {
 		s.allDown.Stop()
 	}
-	s.sessions[instance] = session
-	s.router.Back(instance, s.clock())
-	s.options.Warn("%v", s.blame(instance, errors.New("it is back")))
-	s.flush()
-	s.changed.Broadcast()
-	return true
+	if m.session != nil {
+		s.options.Warn("%v", m.blame(errors.New("it is back")))
+	} else if s.started {
+		s.options.Warn("%v", m.blame(errors.New("it has joined")))
+	}
+	m.session, m.up = session, true
+	s.router.Back(m.instance, s.clock())
+	s.crewChanged()
+	for !s.started && s.err == nil {
+		s.changed.Wait()
+	}
+	return s.started
 }

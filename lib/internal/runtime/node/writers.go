@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/stream/frame"
 )
 
 // flush sends what the lanes have gathered. The mutex is held.
@@ -32,7 +35,7 @@ func (s *Split) record(frames []byte) {
 
 func (s *Split) wakeWriters() {
 	for i, wake := range s.wake {
-		if s.whole || s.router.Waiting(i) > 0 {
+		if s.whole || s.router.Waiting(i) > 0 || s.dismissed(i) {
 			select {
 			case wake <- struct{}{}:
 			default:
@@ -47,7 +50,10 @@ func (s *Split) write(instance int, out io.Writer, quit <-chan struct{}) error {
 	for {
 		s.mutex.Lock()
 		frames = s.router.Take(instance, frames[:0])
-		whole := s.whole
+		whole, wake := s.whole, s.wake[instance]
+		if s.dismissed(instance) {
+			frames, whole = frame.Append(frames, frame.End, protocol.Ending{}), true
+		}
 		if !s.board.TwoWay {
 			s.changed.Broadcast()
 		}
@@ -61,7 +67,7 @@ func (s *Split) write(instance int, out io.Writer, quit <-chan struct{}) error {
 			return nil
 		}
 		select {
-		case <-s.wake[instance]:
+		case <-wake:
 		case <-quit:
 			return errors.New("the link is closed")
 		}

@@ -43,32 +43,54 @@ func splitAddress(address string) (host, port string, err error) {
 	return host, port, nil
 }
 
-// Resolve returns one address, for Dial, for each instance that a host name
-// stands for. Several are written tcp://NAME@IP:PORT, so that TLS checks the name.
-func Resolve(ctx context.Context, address string, o Options) ([]string, error) {
+// CheckAddress returns an AddressError if nothing could ever answer at an address.
+func CheckAddress(address string) error {
+	_, _, err := splitAddress(address)
+	return err
+}
+
+// Peer is one of the instances that an address stands for.
+type Peer struct {
+	// Pinned is tcp://NAME@IP:PORT, which stays the same while others come and go. TLS checks the name.
+	Pinned string
+
+	// Address is for Dial and for messages: as the user wrote it if it stands for one instance, and else Pinned.
+	Address string
+}
+
+// Resolve is LookUp, but waits for a host name to come into being.
+func Resolve(ctx context.Context, address string, o Options) (peers []Peer, err error) {
+	if err := CheckAddress(address); err != nil {
+		return nil, err
+	}
+	err = o.retry(ctx, func(ctx context.Context) (err error) {
+		peers, err = LookUp(ctx, address)
+		return err
+	})
+	return peers, err
+}
+
+// LookUp returns the instances that the host name of an address stands for now.
+func LookUp(ctx context.Context, address string) (peers []Peer, err error) {
 	host, port, err := splitAddress(address)
 	if err != nil {
 		return nil, err
 	}
 	if strings.Contains(host, "@") {
-		return []string{address}, nil
+		return []Peer{{address, address}}, nil
 	}
-	var found []netip.Addr
-	err = o.retry(ctx, func(ctx context.Context) (err error) {
-		found, err = net.DefaultResolver.LookupNetIP(ctx, "ip", host)
-		return err
-	})
+	found, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", address, err)
 	}
-	if found = instances(found); len(found) == 1 {
-		return []string{address}, nil
+	for _, ip := range instances(found) {
+		pinned := scheme + net.JoinHostPort(host+"@"+ip.String(), port)
+		peers = append(peers, Peer{pinned, pinned})
 	}
-	var addresses []string
-	for _, ip := range found {
-		addresses = append(addresses, scheme+net.JoinHostPort(host+"@"+ip.String(), port))
+	if len(peers) == 1 {
+		peers[0].Address = address
 	}
-	return addresses, nil
+	return peers, nil
 }
 
 // instances keeps one family of addresses, because a host that has both is still one host.
