@@ -25,6 +25,7 @@ type roster struct {
 	given   []string        // by --op
 	file    *opFile         // or nil
 	pools   map[string]*pool
+	find    func(ctx context.Context, address string) ([]link.Peer, error)
 }
 
 // pool is what a tcp:// entry has stood for, at the last look-up that worked.
@@ -42,7 +43,7 @@ var errCount = command.Usage("-n and --op must give from 1 to %d operators", pro
 
 // newRoster returns nil if the call asks for no operator.
 func newRoster(ctx context.Context, c *cli.Context, links link.Options) (r *roster, err error) {
-	r = &roster{links: links, each: 1, given: c.StringSlice("op"), pools: map[string]*pool{}}
+	r = &roster{links: links, each: 1, given: c.StringSlice("op"), pools: map[string]*pool{}, find: link.LookUp}
 	named := c.IsSet("op") || c.IsSet("op-file")
 	if c.IsSet("instances") {
 		r.each = c.Int("instances")
@@ -118,7 +119,7 @@ func (r *roster) lookUp(ctx context.Context) {
 		p := cmp.Or(r.pools[address], new(pool))
 		pools[address] = p
 		lookUps.Go(func() {
-			peers, err := link.LookUp(bounded, address)
+			peers, err := r.find(bounded, address)
 			if err == nil {
 				p.peers = peers
 			} else if !p.failing && ctx.Err() == nil {

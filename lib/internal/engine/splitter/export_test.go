@@ -24,3 +24,6 @@ func (s *Splitter) Awaited(w *schedule.Window) bool {
 
 // Narrow lets a short test meet back-pressure.
 func (s *Splitter) Narrow(bytes int64) { s.aheadLimit, s.aheadMost = bytes, bytes }
+
+// Limit sets the bound on memory.
+func (s *Splitter) Limit(bytes int64) { s.limit = bytes }

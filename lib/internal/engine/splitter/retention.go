@@ -112,7 +112,7 @@ func (s *Splitter) checkMemory() error {
 	return nil
 }
 
-// eachOldest visits a window of each partition that is no younger than any other unfinished one, and perhaps more.
+// eachOldest visits some windows, among which is the oldest unfinished one of every partition.
 func (s *Splitter) eachOldest(visit func(*schedule.Window)) {
 	for p := range s.allPartitions {
 		if p.Oldest != nil {

@@ -130,6 +130,7 @@ func (s *Splitter) Route(at event.Point, due time.Duration, uses []match.Use) er
 func (s *Splitter) arrive(due time.Duration, uses []match.Use) {
 	for i := range uses {
 		u := &uses[i]
+		s.meet(u)
 		if p := s.partition(u.Rule, u.Partition); u.Opens || p.Oldest != nil {
 			a := &s.arrival
 			a.At, a.Due, a.Partition, a.Type, a.Opens = u.Row.Point(), due, p, u.Row.Satisfies, u.Opens
@@ -145,6 +146,7 @@ func (s *Splitter) arrive(due time.Duration, uses []match.Use) {
 const maxRowBytes = frame.MaxSize - 1<<20
 
 func (s *Splitter) route(u *match.Use, due time.Duration) error {
+	s.meet(u)
 	p := s.partition(u.Rule, u.Partition)
 	if !u.Opens && p.Oldest == nil {
 		return nil

@@ -5,16 +5,21 @@ import (
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/policy/schedule"
 )
 
 func (s *Splitter) record(w *schedule.Window) *record { return s.records.at(w.ID) }
 
 func (s *Splitter) partition(rule int, id uint32) *schedule.Partition {
-	if int(id) >= s.partitions[rule].len {
-		s.addPartitions(rule, id)
-	}
 	return s.partitions[rule].at(id)
+}
+
+// meet makes sure that a use's partition exists. It is apart from partition so that both are inlined.
+func (s *Splitter) meet(u *match.Use) {
+	if int(u.Partition) >= s.partitions[u.Rule].len {
+		s.addPartitions(u.Rule, u.Partition)
+	}
 }
 
 func (s *Splitter) addPartitions(rule int, last uint32) {

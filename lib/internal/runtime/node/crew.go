@@ -41,7 +41,8 @@ type member struct {
 	failure error    // of the latest attempt, until then
 	up      bool
 
-	leaving   bool // it is no longer wanted
+	unwanted  bool // the list does not have it
+	leaving   bool // and the splitter has been told so
 	dismissed bool // and has no work left, so its lane is being ended
 }
 
@@ -63,9 +64,12 @@ func (c *crew) dismissed(instance int) bool {
 	return instance < len(c.members) && c.members[instance] != nil && c.members[instance].dismissed
 }
 
-// stragglerWait is how long the start waits for optional operators, once one
-// is up. Without it the first to answer would get all the first windows.
+// stragglerWait is how long the start, and the leaving of others, waits for an optional
+// operator to answer. Without it the first of several to answer would get all the windows.
 const stragglerWait = time.Second
+
+// awaited reports whether an operator that is wanted has neither answered nor failed to.
+func (m *member) awaited() bool { return m.session == nil && m.failure == nil && !m.unwanted }
 
 // startCrew connects to the operators, and returns when the run can start.
 func (s *Split) startCrew(interrupt context.Context) error {
@@ -90,13 +94,10 @@ func (s *Split) awaitCrew(interrupt context.Context) error {
 	interrupted, release := graceOver(interrupt, splitGrace)
 	defer release()
 	required := func(m *member) bool { return !m.Optional && !m.up }
-	unheard := func(m *member) bool { return !m.up && m.failure == nil }
 
-	s.waitWhile(func() bool { return s.any(required) }, interrupted, nil)
-	s.waitWhile(s.router.AllDown, interrupted, time.After(s.options.Wait))
-	if !s.router.AllDown() {
-		s.waitWhile(func() bool { return s.any(unheard) }, interrupted, time.After(stragglerWait))
-	}
+	timeout := time.After(s.options.Wait)
+	s.waitWhile(func() bool { return s.any((*member).awaited) }, interrupted, nil)
+	s.waitWhile(s.router.AllDown, interrupted, timeout)
 	switch {
 	case s.err != nil:
 	case interrupt.Err() != nil && (s.any(required) || s.router.AllDown()):
@@ -104,22 +105,12 @@ func (s *Split) awaitCrew(interrupt context.Context) error {
 	case s.router.AllDown():
 		s.failLocked(fmt.Errorf("no operator of --op-file has answered within --wait %v; start one, or raise --wait", s.options.Wait))
 	default:
-		s.start(unheard)
+		job := s.job
+		job.Lanes = 1
+		s.results, s.started = newResultsOut(s.options.Results, resultsHead(job, s.emulated)), true
+		s.changed.Broadcast()
 	}
 	return s.err
-}
-
-func (s *Split) start(unheard func(*member) bool) {
-	for m := range s.each {
-		if unheard(m) {
-			m.failure = m.blame(errors.New("it has not answered"))
-			s.options.Warn("%v; it joins when it is up", m.failure)
-		}
-	}
-	job := s.job
-	job.Lanes = 1
-	s.results, s.started = newResultsOut(s.options.Results, resultsHead(job, s.emulated)), true
-	s.changed.Broadcast()
 }
 
 func (c *crew) any(is func(*member) bool) bool {
@@ -168,7 +159,7 @@ func (s *Split) reconcile() {
 	spare := map[string][]*member{}
 	for _, working := range []bool{true, false} {
 		for m := range s.each {
-			if !m.dismissed && (m.up && !m.leaving) == working {
+			if !m.dismissed && (m.up && !m.unwanted) == working {
 				spare[m.Key] = append(spare[m.Key], m)
 			}
 		}
@@ -181,13 +172,9 @@ func (s *Split) reconcile() {
 			stays[m] = true
 		}
 	}
-	// All are marked before any window moves, so that none moves to an instance which is about to leave too.
-	leaving := make([]bool, len(s.board.Instances))
 	for m := range s.each {
-		m.leaving = !stays[m]
-		leaving[m.instance] = m.leaving
+		m.unwanted = !stays[m]
 	}
-	s.router.SetLeaving(leaving, s.clock())
 	s.crewChanged()
 }
 
@@ -204,11 +191,21 @@ func (s *Split) enlist(op Operator) *member {
 	m := &member{Operator: op, instance: instance, giveUp: giveUp}
 	s.members[instance] = m
 	s.workers.Go(func() { s.supervise(ctx, m) })
+	if op.Optional {
+		time.AfterFunc(stragglerWait, func() { s.unreachable(ctx, m, errors.New("it has not answered")) })
+	}
 	return m
 }
 
 // crewChanged follows a change in who is up or wanted.
 func (s *Split) crewChanged() {
+	// All are marked before any window moves, so that none moves to an instance which is about to leave too.
+	leaving, patient := make([]bool, len(s.board.Instances)), s.any((*member).awaited)
+	for m := range s.each {
+		m.leaving = m.unwanted && (m.leaving || !m.up || !patient)
+		leaving[m.instance] = m.leaving
+	}
+	s.router.SetLeaving(leaving, s.clock())
 	s.dismissLeavers()
 	s.flush()
 	s.changed.Broadcast()

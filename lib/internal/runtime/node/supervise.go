@@ -53,7 +53,7 @@ func (s *Split) supervise(ctx context.Context, m *member) {
 func (s *Split) unreachable(ctx context.Context, m *member, cause error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if ctx.Err() != nil || m.session != nil {
+	if ctx.Err() != nil || m.session != nil || s.ending || s.err != nil {
 		return
 	}
 	first := m.failure == nil
@@ -61,7 +61,7 @@ func (s *Split) unreachable(ctx context.Context, m *member, cause error) {
 		s.failLocked(m.failure)
 	} else if first {
 		s.options.Warn("%v; it joins when it is up", m.failure)
-		s.changed.Broadcast()
+		s.crewChanged()
 	}
 }
 
@@ -91,7 +91,7 @@ func (s *Split) lose(m *member, cause error) bool {
 		s.failLocked(fmt.Errorf("%w; %d instances in a row have failed on the same windows, so the run stops", cause, s.strikes))
 		return false
 	}
-	if m.leaving {
+	if m.unwanted {
 		s.options.Warn("%v; its windows go on elsewhere", cause)
 	} else {
 		s.options.Warn("%v; its windows go on elsewhere, and it will be tried again", cause)
