@@ -33,7 +33,7 @@ func NewAlone(c Config, finder *window.Finder) *Alone {
 	return a
 }
 
-// takeFeedback does a splitter's part. The merger has no use for it.
+// takeFeedback acts on progress as a splitter would, and strips what only a splitter needs.
 func (a *Alone) takeFeedback(p *protocol.Progress) {
 	for _, e := range p.Ended {
 		if e.Oldest == noOpener {

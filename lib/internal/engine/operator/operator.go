@@ -211,7 +211,7 @@ func (o *Operator) finish(f protocol.Finish) error {
 	return nil
 }
 
-// advance has all rules emit what is decided so far. A row passes only the deadlines of its own.
+// advance has all rules emit what is decided so far, for a row passes only the deadlines of its own rule.
 func (o *Operator) advance() {
 	if o.at == match.AtEnd || o.env.Err != nil {
 		return

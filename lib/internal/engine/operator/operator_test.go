@@ -1,14 +1,22 @@
 package operator
 
 import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
 	"io"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/match"
+	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/engine/window"
+	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/pack"
+	"github.com/cep/cep/lib/internal/stream/frame"
 )
 
 // One event completes 20,000 matches here, in one call into the matcher.
@@ -36,4 +44,54 @@ func TestWorkStopsWhenTheReaderHasGone(t *testing.T) {
 	if err := a.Flush(); err != io.ErrClosedPipe {
 		t.Errorf("a later flush gives %v", err)
 	}
+}
+
+// Version 1 moved a window by dropping it and replaying its rows elsewhere. Stored lanes still have those frames.
+func TestFramesOfVersion1StillMoveWindows(t *testing.T) {
+	rules, err := rule.Compile([]rule.Source{{Name: "test", Text: "SEQUENCE (a, EACH b) WITHIN 1h"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var results []string
+	o := New(Config{Rules: rules, Stopwatch: func() time.Duration { return 0 }, Send: func(frames []byte) error {
+		for _, f := range split(frames) {
+			for r := protocol.NewResultReader(f.Body); f.Name == protocol.ResultsFrame && r.Next(); {
+				results = append(results, fmt.Sprint(r.Opener, "-", r.At.Seq))
+			}
+		}
+		return nil
+	}})
+	at := func(seq uint64) event.Point { return event.Point{Time: int64(seq), Seq: seq} }
+	row := func(seq uint64, opens bool) frame.Frame {
+		w, u := protocol.NewRowWriter(protocol.LayoutOf(rules)), match.Use{Row: expr.Row{Seq: seq, Time: int64(seq), Satisfies: 3}}
+		w.Add(&u, event.Append(nil, make([]event.Value, rules.Plans[0].Sent)...), opens)
+		return split(w.Cut(nil))[0]
+	}
+	for _, f := range []frame.Frame{
+		row(3, true), row(4, true),
+		frame.Of(protocol.DropFrame, protocol.Drop{At: at(4), Windows: []protocol.WindowID{{Opener: 3}}}),
+		frame.Of(protocol.ReplayFrame, protocol.Replay{After: at(3)}), row(1, true), row(3, false), row(4, false),
+		frame.Of(protocol.RejoinFrame, protocol.Rejoin{At: at(4)}),
+		frame.Of(protocol.ReplayFrame, protocol.Replay{After: at(4)}), row(2, true),
+		frame.Of(protocol.RejoinFrame, protocol.Rejoin{At: at(4), Keep: true}),
+		row(5, false),
+	} {
+		if err := cmp.Or(o.Handle(f), o.Flush()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want := []string{"3-4", "1-4", "2-5", "4-5"}; !slices.Equal(results, want) {
+		t.Errorf("got %q, want %q", results, want)
+	}
+}
+
+func split(frames []byte) (all []frame.Frame) {
+	for len(frames) > 0 {
+		end := 4 + binary.BigEndian.Uint32(frames)
+		c := pack.Cursor{Rest: string(frames[4:end])}
+		c.Array()
+		name := c.Text()
+		all, frames = append(all, frame.Frame{Name: name, Body: c.Rest}), frames[end:]
+	}
+	return all
 }

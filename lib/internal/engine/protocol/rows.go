@@ -30,11 +30,11 @@ func LayoutOf(rules *rule.Set) (layout Layout) {
 }
 
 // fields tracks which fields the rows of the current event have carried. Most
-// events have one row, so that starts only with the second.
+// events have one row, so the tracking starts only with the second.
 type fields struct {
 	layout Layout
 	first  int      // the rule of the event's first row, or -1 once it has a second
-	event  uint64   // counts the events that have
+	event  uint64   // counts the events that have had a second row
 	stamps []uint64 // by field: the event that last carried it
 }
 
@@ -61,7 +61,7 @@ func (f *fields) repeat() (slots []int) {
 	return slots
 }
 
-// carried reports whether the current event has carried a field, as it now has.
+// carried reports whether an earlier row of the current event has carried a field, and notes that this row does.
 func (f *fields) carried(field int) bool {
 	if field < 0 {
 		return false

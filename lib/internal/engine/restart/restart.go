@@ -26,7 +26,7 @@ type Planner struct {
 	finder *window.Finder
 
 	marks    []event.Mark       // places at which the source can start, oldest first
-	restarts []protocol.Restart // each good once no window before its OpenFrom is open
+	restarts []protocol.Restart // each can be used once no window before its OpenFrom is open
 	scanned  uint64             // the Seq at the last look at every partition
 }
 
@@ -41,7 +41,7 @@ func (p *Planner) Mark(m event.Mark, at event.Point) *protocol.Restart {
 		return nil
 	}
 	p.marks = thin(append(p.marks, m))
-	// The rest visits every partition, so enough events must have paid for it.
+	// The code below visits every partition, so it runs only after a number of events in proportion.
 	if m.Seq < p.finder.OpenFrom() || m.Seq-p.scanned < uint64(p.finder.Partitions()+p.stage.Partitions())/4 {
 		return nil
 	}
@@ -60,7 +60,7 @@ func (p *Planner) Mark(m event.Mark, at event.Point) *protocol.Restart {
 	return &restart
 }
 
-// fromLast drops the items before the last of the leading ones that are good.
+// fromLast drops leading items for as long as the next item is good too.
 func fromLast[T any](items []T, good func(T) bool) []T {
 	for len(items) > 1 && good(items[1]) {
 		items = items[1:]

@@ -38,14 +38,14 @@ type connection struct {
 	progress    protocol.Progress
 	queue       queue.Queue[schedule.Copy] // sent, and not yet done, if the scheduler follows them
 	dues        queue.Queue[dueFrom]
-	due         time.Duration // of the last of those
+	due         time.Duration // of the last entry in dues
 	sizes       queue.Queue[sentFrame]
 	holds       queue.Queue[*stint]    // the replays that it has not done; each holds the lane's progress back
 	giving      queue.Queue[*handOver] // the requests for state that it has not answered; each does so too
 
 	told    event.Point // the instance has been sent every row up to here
 	owed    event.Point // the latest closing of one of its windows
-	through event.Point // but for holds, it has returned every result up to here
+	through event.Point // it has returned every result up to here, except those of unfinished replays
 }
 
 // sentFrame is the size of a frame of rows or state, and the lane's items up to its end.
@@ -54,7 +54,7 @@ type sentFrame struct {
 	size int64
 }
 
-// dueFrom starts a stretch of rows that were due together, with the lane's totals before it.
+// dueFrom starts a group of rows that were due together, with the lane's totals before it.
 type dueFrom struct {
 	due          time.Duration
 	rows, copies uint64
@@ -73,7 +73,7 @@ func (s *Splitter) free(l *lane) bool {
 	return s.board.Instances[l.index].Windows == 0 && !l.through.Before(l.owed)
 }
 
-// engage precedes giving a lane a window. A free lane gets no marks, so its own is stale.
+// engage precedes giving a lane a window. A free lane is sent no marks, so its progress is out of date, and is brought up to now.
 func (s *Splitter) engage(l *lane) {
 	if s.free(l) {
 		l.through = later(l.through, s.at)
@@ -122,7 +122,7 @@ func (s *Splitter) send(l *lane, u *match.Use, values []byte, opens bool, due ti
 	return repeat
 }
 
-// sent tells the scheduler of a row. The caller has added c to the lane's queue, with the parts that u lacks.
+// sent tells the scheduler of a row. The caller has added c to the lane's queue, and set the fields that cannot be taken from u.
 func (s *Splitter) sent(l *lane, u *match.Use, c *schedule.Copy) {
 	c.At, c.Type, c.Rule, c.Partition = u.Row.Point(), u.Row.Satisfies, int32(u.Rule), u.Partition
 	if s.scheduler.Sent(l.index, c); s.board.TwoWay {
@@ -148,8 +148,8 @@ func (s *Splitter) note(l *lane, name string, body any) {
 // Unsent returns the bytes of rows since the last Flush.
 func (s *Splitter) Unsent() int { return s.unsent }
 
-// Flush ends the open frames, and brings every lane that has work, or a merger
-// behind it, to the same point. So no lane waits for one that is blocked.
+// Flush ends the open frames, and sends a mark to every lane that has work and to every
+// one-way lane. All then reach the same point, so no lane waits for one that is blocked.
 func (s *Splitter) Flush() {
 	for _, l := range s.lanes {
 		s.cut(l)

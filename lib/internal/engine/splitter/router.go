@@ -44,13 +44,13 @@ func NewRouter(s *Splitter, finder *window.Finder) *Router {
 	return r
 }
 
-// stretchBytes is how far a lane's backlog can pass its bound unseen.
-const stretchBytes = 4 << 10
+// pauseBytes is how much is routed between two looks at Full, and so how far a lane's backlog can pass its bound.
+const pauseBytes = 4 << 10
 
 // Events routes some of the leading events, which are due together, and returns
 // how many. It stops wherever the caller must look at Full or Unsent again.
 func (r *Router) Events(events []event.Event, due time.Duration) (n int, err error) {
-	for r.pauseAt = r.unsent + stretchBytes; n < len(events) && r.unsent < r.pauseAt; n++ {
+	for r.pauseAt = r.unsent + pauseBytes; n < len(events) && r.unsent < r.pauseAt; n++ {
 		if skipped := r.finder.Skip(events[n:]); skipped > 0 {
 			r.events, n = r.events+uint64(skipped), n+skipped
 			if r.Advance(events[n-1].Point(), due); n == len(events) {

@@ -55,9 +55,9 @@ type Splitter struct {
 	ahead    int64         // the memory of all that is sent and not yet done
 
 	aheadLimit int64
-	aheadMost  int64 // that limit, for rows that are not cheap
+	aheadMost  int64 // aheadLimit when rows are not cheap
 	rowCost    time.Duration
-	measured   int // rows
+	measured   int // the rows that rowCost is taken from
 
 	// released is told when an open-ended rule's partition has no window left.
 	released func(rule int, partition uint32, through uint64)
@@ -262,7 +262,7 @@ func (s *Splitter) Full() bool {
 	return s.ahead+s.missed() > s.aheadLimit || s.AllDown() || unpaced && (s.closed.Len() > maxClosed || s.scheduler.Saturated())
 }
 
-// limitAhead sets that bound by what rows have cost of late.
+// limitAhead sets the bound on what is sent and not yet done, by what rows have cost of late.
 func (s *Splitter) limitAhead(rows int, busy time.Duration) {
 	const memory = 1 << 14 // rows
 	if rows > 0 {

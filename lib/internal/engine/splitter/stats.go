@@ -66,7 +66,7 @@ func (t *tally) measure(l *lane, rows uint64, now time.Duration) {
 			end = l.dues.Items()[1]
 		}
 		if end.rows > from.rows && rows > from.rows {
-			// Where rules share events there are fewer copies than rows, and part of a stretch gets its share of them.
+			// Where rules share events there are fewer copies than rows, and part of a group gets its share of them.
 			done := min(rows, end.rows) - from.rows
 			copies := (end.copies - from.copies) * done / (end.rows - from.rows)
 			t.record(max(now-from.due, 0), int64(copies))

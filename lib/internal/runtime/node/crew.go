@@ -38,12 +38,12 @@ type member struct {
 	giveUp   context.CancelFunc // stops the attempts to connect
 
 	session *session // the latest; nil until it has been up
-	failure error    // of the latest attempt, until then
+	failure error    // of the latest attempt to connect, before it was first up
 	up      bool
 
 	unwanted  bool // the list does not have it
-	leaving   bool // and the splitter has been told so
-	dismissed bool // and has no work left, so its lane is being ended
+	leaving   bool // the splitter has been told to take its windows away
+	dismissed bool // it has no work left, and its lane is being ended
 }
 
 // blame names the operator in an error.
@@ -191,7 +191,7 @@ func (s *Split) enlist(op Operator) *member {
 	m := &member{Operator: op, instance: instance, giveUp: giveUp}
 	s.members[instance] = m
 	s.workers.Go(func() { s.supervise(ctx, m) })
-	if op.Optional {
+	if op.Optional || s.started {
 		time.AfterFunc(stragglerWait, func() { s.unreachable(ctx, m, errors.New("it has not answered")) })
 	}
 	return m

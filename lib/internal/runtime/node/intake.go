@@ -25,8 +25,8 @@ type pace struct {
 	start   time.Duration // when that was due
 }
 
-// read notes that an event has come by now. None comes early, so the start is
-// the earliest that the arrivals allow, whenever the splitter itself began.
+// read notes that the events from stream time first to last have come by now. No event comes before
+// it is due, so the event that came soonest for its time gives the best estimate of the source's start.
 func (p *pace) read(first, last int64, now time.Duration) {
 	if !p.started {
 		p.started, p.first, p.start = true, first, math.MaxInt64
