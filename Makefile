@@ -39,10 +39,10 @@ acceptance: build
 	$(GO) run ./scripts/acceptance -bin bin $(DIR)
 
 bench: build
-	$(GO) run ./scripts/bench -bin bin $(DIR)
+	$(GO) run ./scripts/bench -bin bin -page docs/performance.md $(DIR)
 
 bench-peers: build
-	$(GO) run ./scripts/bench -bin bin -peers $(DIR)
+	$(GO) run ./scripts/bench -bin bin -page docs/performance.md -peers $(DIR)
 
 profile:
 	GO=$(GO) scripts/profile.sh

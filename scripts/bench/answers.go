@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -28,6 +29,12 @@ func requireSame(ours, answer string) (matches int) {
 func requireOne(ours, measures string) {
 	check(os.WriteFile("answer.csv", []byte(measures+"\n"+measures+"\n"), 0o644)) // a header of that width, and the row
 	requireSame(ours, "answer.csv")
+}
+
+func requireIdentical(ours, answer string) {
+	if !bytes.Equal(must(os.ReadFile(ours)), must(os.ReadFile(answer))) {
+		check(fmt.Errorf("%s differs from %s", ours, answer))
+	}
 }
 
 func requireCount(ours string, want int) {

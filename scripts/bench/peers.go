@@ -9,15 +9,45 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"github.com/cep/cep/scripts/page"
 )
 
 const flinkVersion = "2.2.0"
+const polarsVersion = "1.44"
 
 //go:embed flink/Peer.java
 var flinkSource []byte
 
-// peers prints Flink's CPU beside ours. Flink takes minutes, so it runs once a rule.
-func (b *bench) peers() {
+//go:embed polars/peer.py
+var polarsSource []byte
+
+// polars sets Polars's CPU beside ours, both over the floor's.
+func (b *bench) polars() {
+	python := os.Getenv("POLARS_PYTHON")
+	if python == "" {
+		python = filepath.Join(cached("polars-"+polarsVersion), "bin", "python")
+		if _, err := os.Stat(python); err != nil {
+			install(cached("polars-"+polarsVersion), "set POLARS_PYTHON to a python that has Polars", "polars="+polarsVersion)
+		}
+	}
+	check(os.WriteFile("peer.py", polarsSource, 0o644))
+	b.table = page.Table{{"job", "`cep-split -n 2`", "with `cep-gen -q`", "Polars " + polarsVersion, "less its start-up", "our largest process", "Polars's"}}
+	for _, w := range workloads {
+		rule := b.prepare(w)
+		theirs := job{out: "polars.csv", stages: []stage{{python, "peer.py", w.name, w.file}}}
+		u := medians(b.rounds, w.floor(), w.plainJob(rule), w.toldJob(rule), theirs, job{stages: []stage{{python, "peer.py"}}})
+		for _, ours := range []string{"split.csv", "told.csv"} {
+			requireSame(ours, "polars.csv")
+		}
+		times := func(ratio float64) string { return fmt.Sprintf("%.1f×", ratio) }
+		b.table.Add(w.name, times(u[1].over(u[0])), times(u[2].over(u[0])), times(u[3].over(u[0])), times(u[3].over(u[0])-u[4].over(u[0])),
+			fmt.Sprintf("%.0f MiB", max(u[1].memory, u[2].memory)), fmt.Sprintf("%.0f MiB", u[3].memory))
+	}
+}
+
+// flink sets Flink's CPU beside ours. Flink takes minutes, so it runs once a rule.
+func (b *bench) flink() {
 	if _, err := exec.LookPath("javac"); err != nil {
 		check(errors.New("javac is not on PATH; install a JDK, 17 or later"))
 	}
@@ -32,18 +62,16 @@ func (b *bench) peers() {
 	}
 	b.makeTicks("header.csv", 0)
 
-	fmt.Printf("| rule | matches | floor | `cep-split -n 2` | Flink %s, less its start-up | Flink over ours |\n|---|---|---|---|---|---|\n", flinkVersion)
+	b.table = page.Table{{"job", "`cep-split -n 2`", "Flink " + flinkVersion + ", less its start-up", "Flink over ours"}}
 	for _, name := range []string{"chain", "spread", "dip"} {
-		u := medians(b.rounds, floor(name), split("ticks.csv", "-q", b.rule(name)))
-		requireSame("split.csv", "floor.csv")
+		u := medians(b.rounds, split(ticksFile, "-q", b.rule(name)))
 		startUp := flink(name, "header.csv")
-		theirs := flink(name, "ticks.csv")
-		matches := requireSame("split.csv", "flink.csv")
+		theirs := flink(name, ticksFile)
+		requireSame("split.csv", "flink.csv")
 		if theirs.cpu -= startUp.cpu; theirs.cpu <= 0 {
 			check(fmt.Errorf("%s: Flink's work is lost in the noise of its start-up; raise -ticks", name))
 		}
-		fmt.Printf("| %s | %d | %.2f s | %.2f s, %.1f× | %.1f s, %.0f× | %.1f× |\n", name, matches, u[0].cpu.Seconds(),
-			u[1].cpu.Seconds(), u[1].over(u[0]), theirs.cpu.Seconds(), theirs.over(u[0]), theirs.over(u[1]))
+		b.table.Add(name, fmt.Sprintf("%.1f s", u[0].cpu.Seconds()), fmt.Sprintf("%.0f s", theirs.cpu.Seconds()), fmt.Sprintf("%.0f×", theirs.over(u[0])))
 	}
 }
 
@@ -51,9 +79,9 @@ func (b *bench) peers() {
 func flinkJars() string {
 	home := os.Getenv("FLINK_HOME")
 	if home == "" {
-		home = filepath.Join(must(os.UserCacheDir()), "cep", "flink-"+flinkVersion)
+		home = cached("flink-" + flinkVersion)
 		if findJars(home) == "" {
-			installFlink(home)
+			install(home, "set FLINK_HOME to the folder of Flink "+flinkVersion, "apache-flink-libraries="+flinkVersion, "--no-deps")
 		}
 	}
 	jars := findJars(home)
@@ -75,10 +103,14 @@ func findJars(home string) (folder string) {
 	return folder
 }
 
-func installFlink(home string) {
+// cached returns the folder in which a peer is kept from one run to the next.
+func cached(name string) string { return filepath.Join(must(os.UserCacheDir()), "cep", name) }
+
+// install gets a package from conda-forge. otherwise is what to do without micromamba.
+func install(home, otherwise string, spec ...string) {
 	if _, err := exec.LookPath("micromamba"); err != nil {
-		check(fmt.Errorf("cannot find Flink; set FLINK_HOME to the folder of Flink %s, or put micromamba on PATH to have it installed", flinkVersion))
+		check(fmt.Errorf("cannot find %s; %s, or put micromamba on PATH to have it installed", spec[0], otherwise))
 	}
-	log.Printf("bench: installing Flink %s in %s", flinkVersion, home)
-	job{stages: []stage{{"micromamba", "create", "-y", "-p", home, "-c", "conda-forge", "apache-flink-libraries=" + flinkVersion, "--no-deps"}}}.run()
+	log.Printf("bench: installing %s in %s", spec[0], home)
+	job{stages: []stage{append(stage{"micromamba", "create", "-y", "-p", home, "-c", "conda-forge"}, spec...)}}.run()
 }

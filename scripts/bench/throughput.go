@@ -2,13 +2,11 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 )
 
 var toCSV = stage{"cep-merge", "--to", "csv"}
@@ -16,7 +14,7 @@ var toCSV = stage{"cep-merge", "--to", "csv"}
 func read(file string) stage { return stage{"cep-gen", "read", file, "--time-format", "ms"} }
 
 func floor(rule string) job {
-	return job{in: "ticks.csv", out: "floor.csv", stages: []stage{{"./floor", rule}}}
+	return job{in: ticksFile, out: "floor.csv", stages: []stage{{"./floor", rule}}}
 }
 
 // split and alone are the two wirings, from a CSV file to one.
@@ -26,37 +24,6 @@ func split(file string, rules ...string) job {
 
 func alone(file string, rules ...string) job {
 	return job{out: "alone.csv", stages: []stage{read(file), append(stage{"cep-op"}, rules...), toCSV}}
-}
-
-func (b *bench) pipelines() {
-	memory := 0.0
-	for _, name := range []string{"chain", "spread", "dip"} {
-		u := medians(b.rounds, floor(name), split("ticks.csv", "-q", b.rule(name)), alone("ticks.csv", "-q", b.rule(name)))
-		requireSame("alone.csv", "floor.csv")
-		fmt.Printf("| %s: the floor's CPU, for %d matches | %.2f s | |\n", name, requireSame("split.csv", "floor.csv"), u[0].cpu.Seconds())
-		b.report(name+": through `cep-split -n 2`", u[1].over(u[0]), 5, "×")
-		b.report(name+": through `cep-op -q`", u[2].over(u[0]), 4, "×")
-		fmt.Printf("| %s: elapsed, `-n 2` and `cep-op -q` | %.2f s and %.2f s | |\n", name, u[1].wall.Seconds(), u[2].wall.Seconds())
-		memory = max(memory, u[1].memory, u[2].memory)
-	}
-	b.report("the largest process", memory, 64, " MiB")
-}
-
-func (b *bench) stages() {
-	job{out: "ticks.bin", stages: []stage{read("ticks.csv")}}.run()
-	job{out: "ticks.jsonl", stages: []stage{append(read("ticks.csv"), "--to", "jsonl")}}.run()
-	u := medians(b.rounds, floor("chain"),
-		job{stages: []stage{read("ticks.csv")}},
-		job{stages: []stage{read("ticks.jsonl")}},
-		job{stages: []stage{{"cep-split", "-q", b.rule("chain"), "ticks.bin", "--lane", "a.lane", "--lane", "b.lane"}}},
-		job{stages: []stage{{"cep-split", "-q", b.rule("chain"), "ticks.bin", "-n", "2"}}},
-	)
-	b.report("cep-gen reads CSV", u[1].over(u[0]), 3, "×")
-	b.report("cep-gen reads JSON Lines", u[2].over(u[0]), 9, "×")
-	b.report("cep-split routes saved events for chain, to two lanes", u[3].over(u[0]), 1.5, "×")
-	fmt.Printf("| the same with feedback, and the two operators' CPU | %.3g× | |\n", u[4].over(u[0]))
-	fmt.Printf("| events a CPU second: cep-gen on CSV, on JSON Lines, cep-split | %.1f, %.1f, %.1f million | |\n",
-		float64(b.ticks)/1e6/u[1].cpu.Seconds(), float64(b.ticks)/1e6/u[2].cpu.Seconds(), float64(b.ticks)/1e6/u[3].cpu.Seconds())
 }
 
 const unkeyedChain = `SEQUENCE (a, b, c)
@@ -74,8 +41,8 @@ func (b *bench) overlap() {
 	b.report(fmt.Sprintf("marathon, %d overtakes, against chain's floor", matches), u[1].over(u[0]), 50, "×")
 	b.report("marathon: the largest process", u[1].memory, 512, " MiB")
 
-	u = medians(b.rounds, split("ticks.csv", "-e", fmt.Sprintf(unkeyedChain, 1000)).to("large.csv"), split("ticks.csv", "-e", fmt.Sprintf(unkeyedChain, 10)))
-	requireSame("large.csv", chainAnswer("ticks.csv", 1_000_000))
+	u = medians(b.rounds, split(ticksFile, "-e", fmt.Sprintf(unkeyedChain, 1000)).to("large.csv"), split(ticksFile, "-e", fmt.Sprintf(unkeyedChain, 10)))
+	requireSame("large.csv", chainAnswer(ticksFile, 1_000_000))
 	requireSame("split.csv", "floor.csv")
 	b.report("chain without a key: a window of 1,000 s against one of 10 s", u[0].over(u[1]), 2, "×")
 }
@@ -129,35 +96,14 @@ func (b *bench) patterns() {
 	requireOne("large.csv", "1,1000000,1000000")
 	requireOne("small.csv", "1,250000,250000")
 	b.report("`A B+` on one rise: a million rows against a quarter (linear is 4, quadratic 16)", u[0].over(u[1]), 6, "×")
-	b.manyRules()
-}
-
-const kindRule = `SEQUENCE (a, b) DEFINE a AS kind = 'kind%d' AND value > 900, b AS kind = 'kind%[1]d' AND value < a.value - 800
-WITHIN 10s MEASURES a.ts AS t1, b.ts AS t2`
-
-func (b *bench) manyRules() {
-	const kinds = 200
-	write("kinds.csv", "ts,kind,value\n", b.ticks, func(w *bufio.Writer, i int) {
-		mixed := uint64(i+1) * 0x9e3779b97f4a7c15
-		mixed = (mixed ^ mixed>>29) * 0xbf58476d1ce4e5b9
-		fmt.Fprintf(w, "%d,kind%d,%d\n", i+1, mixed>>40%kinds, mixed>>16%1000)
-	})
-	var rules []string
-	for k := range kinds {
-		rules = append(rules, fmt.Sprintf(kindRule, k))
-	}
-	u := medians(b.rounds, split("kinds.csv", "-e", strings.Join(rules, ";")).to("large.csv"), split("kinds.csv", "-e", rules[0]).to("small.csv"))
-	requireSame("large.csv", kindsAnswer("kinds.csv", kinds))
-	requireSame("small.csv", kindsAnswer("kinds.csv", 1))
-	b.report("200 rules, each with its own kind of event, against one", u[0].over(u[1]), 5, "×")
 }
 
 func (b *bench) growth() {
 	b.makeTicks("long.csv", 10*b.ticks)
 	memory := 0.0
 	for _, name := range []string{"chain", "dip"} {
-		u := medians(min(b.rounds, 3), split("long.csv", "-q", b.rule(name)).to("large.csv"), split("ticks.csv", "-q", b.rule(name)).to("small.csv"))
-		for ticks, matches := range map[string]string{"long.csv": "large.csv", "ticks.csv": "small.csv"} {
+		u := medians(min(b.rounds, 3), split("long.csv", "-q", b.rule(name)).to("large.csv"), split(ticksFile, "-q", b.rule(name)).to("small.csv"))
+		for ticks, matches := range map[string]string{"long.csv": "large.csv", ticksFile: "small.csv"} {
 			job{in: ticks, out: "floor.csv", stages: []stage{{"./floor", name}}}.run()
 			requireSame(matches, "floor.csv")
 		}
@@ -167,16 +113,14 @@ func (b *bench) growth() {
 	}
 	b.sorting("long.csv")
 	os.Remove("long.csv")
-	b.report("the largest process of those, but for the sort", max(memory, b.manyKeys()), 64, " MiB")
+	b.report("the largest process of those, but for the sort", max(memory, b.manyKeys()), maxMiB, " MiB")
 }
 
 // sorting takes a file that is in order already, and so is its own answer.
 func (b *bench) sorting(file string) {
 	u := job{out: "sorted.sum", stages: []stage{append(read(file), "--sort", "--to", "csv"), {"cksum"}}}.run()
 	job{in: file, out: "answer.sum", stages: []stage{{"cksum"}}}.run()
-	if !bytes.Equal(must(os.ReadFile("sorted.sum")), must(os.ReadFile("answer.sum"))) {
-		check(fmt.Errorf("--sort changed the rows of %s", file))
-	}
+	requireIdentical("sorted.sum", "answer.sum")
 	b.report(fmt.Sprintf("`cep-gen read --sort` on %d million rows", 10*b.ticks/1e6), u.memory, 300, " MiB")
 }
 
