@@ -25,7 +25,7 @@ func (h *PlacedHeap[T]) Remove(item T) {
 	}
 }
 
-// Fix restores the order after an item has become earlier or later.
+// Fix replaces an item by one that has the same place, and may be earlier or later.
 func (h PlacedHeap[T]) Fix(item T) { h.settle(item, int(*item.Place())) }
 
 // settle puts an item where it belongs, starting from a place that is free.

@@ -53,3 +53,35 @@ func TestHeapGivesTheLeastFirst(t *testing.T) {
 		}
 	}
 }
+
+type placed struct {
+	value int
+	place int32
+}
+
+func (p *placed) Before(other *placed) bool { return p.value < other.value }
+func (p *placed) Place() *int32             { return &p.place }
+
+func TestPlacedHeapKeepsItsLeastFirstWhateverIsRemoved(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var heap PlacedHeap[*placed]
+	var items []*placed
+	for range 5000 {
+		switch choice := random.IntN(4); {
+		case choice < 2 || len(items) < 2:
+			items = append(items, &placed{value: random.IntN(1000)})
+			heap.Push(items[len(items)-1])
+		case choice == 2:
+			i := random.IntN(len(items))
+			heap.Remove(items[i])
+			items = slices.Delete(items, i, i+1)
+		default:
+			item := items[random.IntN(len(items))]
+			item.value = random.IntN(1000)
+			heap.Fix(item)
+		}
+		if least := slices.MinFunc(items, func(a, b *placed) int { return a.value - b.value }); len(heap) != len(items) || heap[0].value != least.value {
+			t.Fatalf("the first of %d is %d, and the least of %d is %d", len(heap), heap[0].value, len(items), least.value)
+		}
+	}
+}

@@ -28,7 +28,7 @@ type Matcher struct {
 	lend match.Lend // nil if every match is measured here
 
 	partitions []*partition // by ID; nil where there is no window
-	byAge      queue.PlacedHeap[*partition]
+	byAge      queue.PlacedHeap[aged]
 	spare      *partition
 	bytes      int64
 
@@ -135,7 +135,7 @@ func (m *Matcher) breakAdjacency() {
 // Advance implements match.Matcher.
 func (m *Matcher) Advance(now int64) {
 	within := m.plan.Within
-	if within == 0 || len(m.byAge) == 0 || match.Later(m.byAge[0].due.Time, within) > now {
+	if within == 0 || len(m.byAge) == 0 || match.Later(m.byAge[0].opener.Time, within) > now {
 		return
 	}
 	for w := m.oldestBy(now - within); w != nil; w = m.oldestBy(now - within) {

@@ -13,10 +13,9 @@ import (
 // partition exists while it has a window.
 type partition struct {
 	id             uint32
-	place          int32       // in the matcher's heap
-	due            event.Point // orders that heap: the opener of its oldest window, or of one that has ended
-	rows           int64       // offered so far
-	latest         uint64      // the Seq of the last of those
+	place          int32  // in the matcher's heap
+	rows           int64  // offered so far
+	latest         uint64 // the Seq of the last of those
 	bytes          int64
 	oldest, newest *window
 
@@ -25,11 +24,14 @@ type partition struct {
 	shares   []queue.Queue[share] // by step
 }
 
-// Before orders partitions by their oldest windows, and so by their deadlines.
-func (p *partition) Before(other *partition) bool { return p.due.Before(other.due) }
+// aged is a partition's entry in the heap that orders partitions by their oldest windows, and so by their deadlines.
+type aged struct {
+	opener event.Point // of its oldest window, or of an older one that has ended
+	*partition
+}
 
-// Place implements queue.Placeable.
-func (p *partition) Place() *int32 { return &p.place }
+func (a aged) Before(other aged) bool { return a.opener.Before(other.opener) }
+func (a aged) Place() *int32          { return &a.place }
 
 // window exists while it has a run. Most have one run and one row for most of
 // their time, so those lie inside it.
@@ -112,7 +114,7 @@ func (m *Matcher) partition(id uint32) *partition {
 }
 
 // addPartition makes a partition the one at hand. Its first window must open at that point, or later.
-func (m *Matcher) addPartition(id uint32, due event.Point) {
+func (m *Matcher) addPartition(id uint32, opener event.Point) {
 	if m.p, m.spare = m.spare, nil; m.p == nil {
 		m.p = &partition{indexes: make([]index, len(m.tests))}
 		if len(m.shared) > 0 {
@@ -122,8 +124,8 @@ func (m *Matcher) addPartition(id uint32, due event.Point) {
 	if more := int(id) + 1 - len(m.partitions); more > 0 {
 		m.partitions = append(m.partitions, make([]*partition, more)...)
 	}
-	m.p.id, m.p.due, m.p.latest, m.partitions[id] = id, due, 0, m.p
-	m.byAge.Push(m.p)
+	m.p.id, m.p.latest, m.partitions[id] = id, 0, m.p
+	m.byAge.Push(aged{opener, m.p})
 	m.charge(m.partitionBytes())
 }
 
@@ -136,7 +138,7 @@ func (m *Matcher) tidy() {
 	}
 	if p.oldest == nil {
 		m.partitions[p.id] = nil
-		m.byAge.Remove(p)
+		m.byAge.Remove(aged{partition: p})
 		m.charge(-m.partitionBytes())
 		p.adjacent, m.spare = emptied(p.adjacent), p
 	}
@@ -250,14 +252,13 @@ func (m *Matcher) close(w *window) {
 
 // oldestBy returns the oldest window of all if it opened by a time, or else nil. Its partition is then the one at hand.
 func (m *Matcher) oldestBy(time int64) *window {
-	for len(m.byAge) > 0 && m.byAge[0].due.Time <= time && m.env.Err == nil {
-		m.p = m.byAge[0]
+	for len(m.byAge) > 0 && m.byAge[0].opener.Time <= time && m.env.Err == nil {
+		m.p = m.byAge[0].partition
 		w := m.p.oldest
-		if m.p.due == w.opener.Point() {
+		if m.byAge[0].opener == w.opener.Point() {
 			return w
 		}
-		m.p.due = w.opener.Point()
-		m.byAge.Fix(m.p)
+		m.byAge.Fix(aged{w.opener.Point(), m.p})
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ type Shelf struct {
 
 	slots  []slot              // by partition
 	recent queue.Queue[uint32] // the partitions that may be in the matcher, the longest there first
-	byAge  queue.PlacedHeap[*shelved]
+	byAge  queue.PlacedHeap[aged]
 	bytes  int64
 	now    int64 // up to which deadlines have passed
 	buffer []byte
@@ -39,28 +39,36 @@ type slot struct {
 
 type shelved struct {
 	saved         string // the key, and then what Save gave
-	oldest        event.Point
 	id            uint32
 	place         int32
 	windows, rows uint16
 	keyBytes      int32
 }
 
-func (p *shelved) Before(other *shelved) bool { return p.oldest.Before(other.oldest) }
-func (p *shelved) Place() *int32              { return &p.place }
+// aged is an entry of the heap that orders shelved partitions by their oldest windows, and so by their deadlines.
+type aged struct {
+	oldest event.Point
+	*shelved
+}
 
-// bytes counts the pointers to a shelved partition too.
+func (a aged) Before(other aged) bool { return a.oldest.Before(other.oldest) }
+func (a aged) Place() *int32          { return &a.place }
+
+// bytes counts the entries that lead to a shelved partition too.
 func (p *shelved) bytes() int64 {
-	return int64(unsafe.Sizeof(*p)+unsafe.Sizeof(slot{})+unsafe.Sizeof(p)) + int64(len(p.saved))
+	return int64(unsafe.Sizeof(*p)+unsafe.Sizeof(slot{})+unsafe.Sizeof(aged{})) + int64(len(p.saved))
 }
 
 const (
-	// Room is how many partitions a rule's matcher usually keeps at hand. They take some
-	// tens of MiB, and a row for any other partition costs about a microsecond more.
+	// Room is how many partitions a rule's matcher keeps at hand at first. They take some
+	// tens of MiB, and a row for any other partition costs some microseconds more.
 	Room = 1 << 15
 
+	// Keys that keep coming back are not quiet, so each return makes room for one more, until the matcher holds this much.
+	maxBytesAtHand = 96 << 20
+
 	// A larger partition gains little on the shelf, and would cost each of its rows too much.
-	maxShelvedBytes = 4 << 10
+	maxShelvedBytes = 3 << 9
 )
 
 // NewShelf puts a shelf before a matcher that has no window. A fault in the shelved bytes is set as env.Err.
@@ -72,6 +80,9 @@ func NewShelf(plan *rule.Plan, env *expr.Env, matcher match.Matcher, room int) *
 func (s *Shelf) Offer(id uint32, row *expr.Row, opens bool) (memory int64) {
 	if s.now = max(s.now, row.Time); len(s.byAge) > 0 {
 		s.fetchDue()
+	}
+	if s.find(id) != nil && s.matcher.Memory() < maxBytesAtHand {
+		s.room++
 	}
 	s.use(id)
 	return s.matcher.Offer(id, row, opens) + s.bytes
@@ -121,9 +132,9 @@ func (s *Shelf) shelve(id uint32) {
 	if s.buffer = saved; windows > 0 {
 		summary, _ = s.matcher.Summary(id) // Save may have emitted the oldest
 		s.matcher.Remove(id, nil)
-		p := &shelved{saved: string(saved), keyBytes: int32(len(key)), windows: uint16(windows), rows: uint16(rows), oldest: summary.Oldest, id: id}
+		p := &shelved{saved: string(saved), keyBytes: int32(len(key)), windows: uint16(windows), rows: uint16(rows), id: id}
 		s.slots[id].shelved, s.bytes = p, s.bytes+p.bytes()
-		s.byAge.Push(p)
+		s.byAge.Push(aged{summary.Oldest, p})
 	}
 }
 
@@ -138,7 +149,7 @@ func (s *Shelf) find(id uint32) *shelved {
 
 func (s *Shelf) forget(p *shelved) {
 	s.slots[p.id].shelved, s.bytes = nil, s.bytes-p.bytes()
-	s.byAge.Remove(p)
+	s.byAge.Remove(aged{shelved: p})
 }
 
 // fetch gives a partition back to the matcher, if it is on the shelf.
@@ -211,7 +222,7 @@ func (s *Shelf) Partitions() iter.Seq[uint32] {
 // Summary implements match.Matcher.
 func (s *Shelf) Summary(id uint32) (_ match.Summary, open bool) {
 	if p := s.find(id); p != nil {
-		return match.Summary{Oldest: p.oldest, Bytes: p.bytes()}, true
+		return match.Summary{Oldest: s.byAge[p.place].oldest, Bytes: p.bytes()}, true
 	}
 	return s.matcher.Summary(id)
 }
