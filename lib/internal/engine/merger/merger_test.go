@@ -247,3 +247,24 @@ func FuzzResults(f *testing.F) {
 		handleAll(j.merger(64<<20, nil), frames)
 	})
 }
+
+func TestSkippedWindowsAreNotSentInFull(t *testing.T) {
+	const events = 3000
+	for text, matches := range map[string]uint64{
+		"MATCH_RECOGNIZE (MEASURES COUNT(*) AS n ALL ROWS PER MATCH PATTERN (x+))":                                          events,
+		"MATCH_RECOGNIZE (MEASURES NEXT(v, 2) AS n ALL ROWS PER MATCH PATTERN (x{100,}) WITHIN 1000s)":                      events,
+		"MATCH_RECOGNIZE (MEASURES ARRAY_AGG(b.v) AS list PATTERN ((a b)+) WITHIN 1000s)":                                   3,
+		"MATCH_RECOGNIZE (MEASURES ARRAY_AGG(CLASSIFIER()) AS list, NEXT(v) AS n PATTERN ((a | b)+) DEFINE a AS v % 3 = 0)": 1,
+		"SEQUENCE (x{3,}, y) DEFINE x AS v < 2999, y AS v = 2999 WITHIN 1d AFTER MATCH SKIP PAST LAST ROW":                  1,
+		"SEQUENCE (x+) WITHIN 1000s MEASURES ARRAY_AGG(v) AS list SUPPRESS 1d":                                              1,
+	} {
+		j, size := newJob(t, text, events, 1), 0
+		for _, f := range j.frames {
+			size += len(f.Body)
+		}
+		m := j.merger(0, nil)
+		if must(t, handleAll(m, j.frames)); size > 200*events || m.Matches()[0] != matches {
+			t.Errorf("%s: %d matches, from %d bytes an event", text, m.Matches()[0], size/events)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/loan"
 	"github.com/cep/cep/lib/internal/lang/expr"
 )
 
@@ -17,8 +18,9 @@ func perRow(b *testing.B, rows int) {
 func benchmarkMatcher(b *testing.B, text string, events []event.Event) {
 	rules := compileRules(b, text)
 	all := uses(b, rules, events)
+	lend := func(event.Point, uint64, []event.Value, []loan.Stretch) {}
 	for b.Loop() {
-		m := NewMatcher(rules.Plans[0], new(expr.Env), func(event.Point, uint64, []event.Value) {}, nil)
+		m := NewMatcher(rules.Plans[0], new(expr.Env), func(event.Point, uint64, []event.Value) {}, lend)
 		for _, found := range all {
 			for i := range found {
 				m.Advance(found[i].Row.Time)
@@ -40,6 +42,8 @@ func BenchmarkOverlap(b *testing.B) {
 	}{
 		{"two loops", "PATTERN (a+ b+ c) DEFINE c AS v < 0", 5_000},
 		{"nested loops", "PATTERN ((a+)+ b) DEFINE b AS v < 0", 1_000},
+		{"changing roles", "PATTERN ((a b)+) WITHIN 1h", 100_000},
+		{"all rows", "ALL ROWS PER MATCH PATTERN (a b+)", 100_000},
 		{"rise", "PATTERN (a b+) DEFINE b AS v > PREV(v)", 1_000_000},
 		{"rise within a day", "PATTERN (a b+) WITHIN 1d DEFINE b AS v > PREV(v)", 1_000_000},
 		{"rise by LAST", "PATTERN (a+ b) DEFINE a AS LAST(a.v, 1) IS NULL OR v > LAST(a.v, 1), b AS v < a.v", 100_000},

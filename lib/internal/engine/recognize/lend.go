@@ -49,8 +49,8 @@ type lending struct {
 
 // traceBudget returns how many steps to spend on tracing a window's match, before lending the notes instead.
 // It allows for the window's own notes, and for the parts of the pattern that do not loop.
-func (m *matcher) traceBudget(p *partition, r *run, best finish) int {
-	if m.lend == nil || !m.measurable(p, best.end) {
+func (m *matcher) traceBudget(r *run) int {
+	if m.lend == nil {
 		return math.MaxInt
 	}
 	return loan.Short + len(r.log) + 2*len(m.automaton.code)

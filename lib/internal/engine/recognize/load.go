@@ -33,6 +33,7 @@ type loadedLineage struct {
 
 type loadedRun struct {
 	*run
+	repeats  bool  // the last note of its log can stand for more than one row
 	end      place // of the rows that it saw itself
 	youngest place // no window below it may open later, for its root's memories start there
 }
@@ -50,9 +51,10 @@ func (l *loader) read(m *matcher, c *pack.Cursor, p, host *partition) {
 		for l.runs = slices.Grow(l.runs, min(runs, l.unplaced)); runs > 0 && l.Err == nil; runs-- {
 			l.readRun()
 		}
+		l.require(!slices.ContainsFunc(l.runs, func(r loadedRun) bool { return r.idle() }), "a run has no window")
+		l.readPinned()
 		l.readWaiting()
 		l.require(l.unplaced == 0, "a window has no run")
-		l.require(!slices.ContainsFunc(l.runs, func(r loadedRun) bool { return r.idle() }), "a run has no window")
 		l.lineages, l.spans, l.runs = emptied(l.lineages), emptied(l.spans), emptied(l.runs)
 	}
 	if l.Err == nil {
@@ -158,14 +160,12 @@ func (l *loader) readSpans() {
 	}
 }
 
-// history reads the number of a span, and returns the history that ends with it at a place. Without a span it is empty.
-func (l *loader) history(end place) history {
-	h := history{start: end}
-	if number := l.within(0, len(l.spans)); number > 0 {
+// history reads the number of a span, and returns the history that ends with it at the last stepped row.
+func (l *loader) history() (h history) {
+	if number := l.within(1, len(l.spans)); l.Err == nil {
 		h = l.spans[number-1]
 	}
-	l.require(h.end <= end, "a history ends before its last span")
-	h.end = end
+	h.end = l.p.stepped
 	return h
 }
 
@@ -175,7 +175,8 @@ func (l *loader) readRun() {
 	r.start, r.active = l.place(p.first, p.stepped-1), l.within(0, 1) == 1
 	r.best.end, r.best.thread = l.place(p.first-1, p.stepped), int32(l.within(0, math.MaxInt32))
 	r.best.found = r.best.end >= p.first
-	repeats := l.readLog(r.run)
+	l.readLog(&r)
+	l.require(len(r.log) > 0, "a run has no log")
 	parent := l.within(0, len(l.runs))
 	if !l.require(parent == 0 && items == rootItems || parent > 0 && items == childItems, "a run is not laid out as it is saved") {
 		return
@@ -184,8 +185,7 @@ func (l *loader) readRun() {
 	} else {
 		l.readChild(&r, l.runs[parent-1])
 	}
-	last := r.log[len(r.log)-1].from
-	l.require(last == r.end-1 || last < r.end && repeats, "a run's log does not fit its rows")
+	l.require(r.log[len(r.log)-1].from < r.end && r.reaches(r.end), "a run's log does not fit its rows")
 	l.require(!r.best.found || r.best.end == r.start || r.start < r.best.end && r.best.end <= r.end && int(r.best.thread) < r.threadsAt(r.best.end),
 		"a run's match does not fit its log")
 	if r.active && l.require(r.start <= r.youngest, "a run remembers rows from before its window") && l.claim(r.start) {
@@ -195,11 +195,8 @@ func (l *loader) readRun() {
 	l.runs = append(l.runs, r)
 }
 
-// readLog also reports whether the last note can stand for more than one row.
-func (l *loader) readLog(r *run) (repeats bool) {
-	notes := l.groups(2)
-	l.require(notes > 0, "a run has no log")
-	for ; notes > 0 && l.Err == nil; notes-- {
+func (l *loader) readLog(r *loadedRun) {
+	for notes := l.groups(2); notes > 0 && l.Err == nil; notes-- {
 		from, number := l.place(r.start, l.p.stepped-1), l.within(1, len(l.lineages))
 		if l.Err != nil {
 			break
@@ -208,13 +205,17 @@ func (l *loader) readLog(r *run) (repeats bool) {
 		fits := from == r.start
 		if len(r.log) > 0 {
 			before := r.log[len(r.log)-1]
-			fits = loaded.needs <= len(*before.lineage) && (from == before.from+1 || from > before.from && repeats)
+			fits = loaded.needs <= len(*before.lineage) && (from == before.from+1 || from > before.from && r.repeats)
 		}
 		l.require(fits, "a run's notes do not follow from each other")
-		r.log, repeats = append(r.log, note{from, loaded.lineage}), loaded.needs <= len(*loaded.lineage)
+		r.log, r.repeats = append(r.log, note{from, loaded.lineage}), loaded.needs <= len(*loaded.lineage)
 		l.p.bytes += r.log[len(r.log)-1].bytes()
 	}
-	return repeats
+}
+
+// reaches reports whether the log can stand for all rows from the run's start up to end.
+func (r *loadedRun) reaches(end place) bool {
+	return len(r.log) > 0 && (r.repeats || end <= r.log[len(r.log)-1].from+1)
 }
 
 // threadsAt returns how many threads a run had once it had taken the rows before end, which is after its start.
@@ -236,9 +237,9 @@ func (l *loader) readRoot(r *loadedRun) {
 		return
 	}
 	for range memories {
-		r.memories = append(r.memories, l.history(r.end))
+		r.memories = append(r.memories, l.history())
 		r.youngest = r.memories[0].start
-		l.require(r.memories[len(r.memories)-1].start == r.youngest && r.youngest < r.end, "a run's threads start at different rows")
+		l.require(r.memories[len(r.memories)-1].start == r.youngest, "a run's threads start at different rows")
 	}
 	r.state, l.p.runs = a.state(l.threads), append(l.p.runs, r.run)
 }
@@ -257,19 +258,57 @@ func (l *loader) claim(start place) bool {
 	return l.require(c.open && c.run == nil, "a run or a match has no window of its own")
 }
 
+// readPinned replaces the runs in l.runs with those that only waiting matches refer to.
+func (l *loader) readPinned() {
+	p := l.p
+	l.runs = emptied(l.runs)
+	for n := l.groups(3); n > 0 && l.Err == nil; n-- {
+		r := loadedRun{run: l.m.spareRuns.get()}
+		r.start, r.joined, r.active, r.released = l.place(p.first, p.stepped-1), l.place(p.first, p.stepped), false, true
+		l.readLog(&r)
+		l.runs, p.bytes = append(l.runs, r), p.bytes+runBytes
+	}
+}
+
 func (l *loader) readWaiting() {
 	p := l.p
-	for n := l.groups(3); n > 0 && l.Err == nil; n-- {
-		start := l.place(p.first, p.stepped-1)
-		h := l.history(l.place(max(start, p.end-l.m.form.Measures.Next+1), p.stepped))
-		if l.require(h.start == start, "a match does not start with its window") && l.claim(start) {
-			p.at(start).run = claimed
-			p.waiting, p.bytes = append(p.waiting, h), p.bytes+h.bytes()
+	for n := l.Array(); n > 0 && l.Err == nil; n-- {
+		runs := l.Array() - 2
+		best := finish{l.place(max(p.first, p.end-l.m.form.Measures.Next+1), p.stepped), int32(l.within(0, math.MaxInt32)), true}
+		if w := (waiter{l.readPath(runs, best), best}); l.Err == nil && l.claim(w.start()) {
+			p.at(w.start()).run = claimed
+			p.wait(w)
 		}
 	}
-	for _, h := range p.waiting {
-		p.at(h.start).run = nil
+	l.require(!slices.ContainsFunc(l.runs, func(r loadedRun) bool { return r.pins == 0 }), "a pinned run has no match")
+	for _, w := range p.waiting {
+		p.at(w.start()).run = nil
 	}
+}
+
+// readPath reads the numbers of so many pinned runs, and checks that the match can be traced through their logs.
+func (l *loader) readPath(runs int, best finish) (path []*run) {
+	const problem = "a waiting match does not fit its runs"
+	var top loadedRun
+	var entered place // the first row that top saw for the match
+	for l.require(runs > 0, problem); len(path) < runs; path = append(path, top.run) {
+		number := l.within(1, len(l.runs))
+		if l.Err != nil {
+			return nil
+		}
+		below := top
+		if top = l.runs[number-1]; len(path) == 0 {
+			entered = top.start
+			continue
+		}
+		at := below.joined
+		l.require(entered < at && top.start < at && below.reaches(at) && top.reaches(at) && below.threadsAt(at) == top.threadsAt(at), problem)
+		entered = at
+	}
+	if empty := runs == 1 && best.end == entered; !empty && l.Err == nil {
+		l.require(entered <= best.end && top.reaches(best.end) && int(best.thread) < top.threadsAt(best.end), problem)
+	}
+	return path
 }
 
 // claimed marks the window of a waiting match for a moment, so that no second match can claim it.

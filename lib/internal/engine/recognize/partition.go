@@ -34,8 +34,8 @@ type partition struct {
 	scouting bool  // no row is stepped, and no window has a run
 	lead     scout // the window at the frontier, while scouting
 
-	runs    []*run    // those that have not joined another, oldest first
-	waiting []history // matches whose measures need rows that have not come
+	runs    []*run // those that have not joined another, oldest first
+	waiting []waiter
 	lent    loan.Record
 	bytes   int64
 

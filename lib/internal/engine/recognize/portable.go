@@ -41,17 +41,13 @@ func (m *matcher) Key(id uint32) []event.Value {
 
 // Remove implements match.Matcher.
 func (m *matcher) Remove(id uint32, chosen match.Choice) {
-	if p := m.partition(id); p != nil {
-		m.remove(id, p, p.first, p.end, chosen)
-		m.pruneTimers()
+	p := m.partition(id)
+	if p == nil {
+		return
 	}
-}
-
-// remove forgets the chosen ones among the windows from one place up to another.
-func (m *matcher) remove(id uint32, p *partition, from, end place, chosen match.Choice) {
 	m.catchUp(id) // what the windows have decided so far is still this matcher's to report
 	m.bytes -= p.bytes
-	for i := max(from, p.first); i < end; i++ {
+	for i := p.first; i < p.end; i++ {
 		if c := p.at(i); c.open && chosen.Has(c.Seq) {
 			if c.run != nil {
 				m.retire(p, c.run)
@@ -59,15 +55,10 @@ func (m *matcher) remove(id uint32, p *partition, from, end place, chosen match.
 			c.run, c.open, c.foreign = nil, false, true
 		}
 	}
-	p.waiting = slices.DeleteFunc(p.waiting, func(h history) bool {
-		if p.at(h.start).open {
-			return false
-		}
-		p.bytes -= h.bytes()
-		return true
-	})
+	m.dismiss(p, func(w waiter) bool { return !p.at(w.start()).open })
 	m.lookAhead(p)
 	m.tidy(id, p)
+	m.pruneTimers()
 }
 
 // lookAhead brings foresight and the lead up to date, after windows have come or gone.

@@ -102,6 +102,8 @@ var longRules = []string{
 	"ALL ROWS PER MATCH PATTERN ((a | {- b -})+ c{2,5}) DEFINE a AS v > 4, b AS v > 0, c AS v % 2 = 1",
 	"AFTER MATCH SKIP TO NEXT ROW PATTERN (a+ b{3,} c) WITHIN 25s DEFINE a AS NEXT(v, 2) > 0, c AS v = 0",
 	", NEXT(b.v, 3) AS after PATTERN (a b*) WITHIN 20s DEFINE b AS v > 0",
+	", NEXT(b.v, 6) AS after PATTERN ((a | b)* c?) WITHIN 8s DEFINE a AS v > 6, b AS v > 0, c AS v < 0",
+	", NEXT(b.v, 2) AS after PATTERN ((a | b)+) WITHIN 70s DEFINE a AS v > 6",
 	"PATTERN ((a | b)+ c) WITHIN 30s DEFINE a AS LAST(a.v, 1) IS NULL OR v >= LAST(a.v, 1), b AS v > 0, c AS SUM(b.v) % 7 = 0",
 }
 

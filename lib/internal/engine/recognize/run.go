@@ -10,6 +10,9 @@ type run struct {
 	start  place // of its window
 	active bool  // that window is unsettled
 
+	released bool  // only pins keep it
+	pins     int32 // of waiting matches
+
 	// These are zero except during a Save.
 	chosen bool  // its own window is saved
 	number int32 // among the saved runs, from 1

@@ -9,7 +9,7 @@ import (
 	"github.com/cep/cep/lib/internal/pack"
 )
 
-// Saved windows are [blind, pending, rows, lineages, spans, runs, waiting]. A
+// Saved windows are [blind, pending, rows, lineages, spans, runs, pinned, waiting]. A
 // partition that scouts saves only the first three, since it finds the rest again
 // without testing a condition. Places count from the first saved row, which
 // opens the oldest saved window. A number refers to an earlier item, from 1; 0 is none.
@@ -21,10 +21,11 @@ import (
 //	          or, for a root, [start, active, end of best, its thread, log, 0, threads, memories]
 //	log       [from, number of lineage, …]
 //	memories  [number of last span, …]
-//	waiting   [start, end, number of last span, …]
+//	pinned    [start, joined, log, …]
+//	waiting   [[end, thread, number of pinned run, …], …]
 const (
 	scoutedItems = 3
-	sharedItems  = 7
+	sharedItems  = 8
 	childItems   = 7
 	rootItems    = 8
 )
@@ -43,7 +44,8 @@ const (
 type saver struct {
 	first    place
 	runs     []*run // each after its parent
-	waiting  []history
+	waiting  []waiter
+	pinned   table[*run]
 	lineages table[*lineage]
 	spans    table[*span] // each after the one before it
 }
@@ -103,10 +105,9 @@ func (m *matcher) Save(b []byte, id uint32, chosen match.Choice) (_ []byte, wind
 	if b, windows = s.appendRows(b, p, chosen); p.scouting {
 		return b, windows, p.end - s.first
 	}
-	for _, h := range p.waiting {
-		if chosen.Has(p.at(h.start).Seq) {
-			s.waiting = append(s.waiting, h)
-			s.addSpans(h)
+	for _, w := range p.waiting {
+		if chosen.Has(p.at(w.start()).Seq) {
+			s.addWaiter(w)
 		}
 	}
 	b = s.appendWaiting(s.appendRuns(s.appendTables(b)))
@@ -152,15 +153,37 @@ func (s *saver) addRuns(r *run) {
 	slices.Reverse(s.runs[had:])
 	for i, r := range s.runs[had:] {
 		r.number = int32(had + i + 1)
-		for _, n := range s.logOf(r) {
-			s.lineages.add(n.lineage)
-		}
+		s.addLineages(r)
 		if r.parent == nil {
 			for _, h := range r.memories {
 				s.addSpans(h)
 			}
 		}
 	}
+}
+
+func (s *saver) addWaiter(w waiter) {
+	s.waiting = append(s.waiting, w)
+	for _, r := range w.path {
+		if s.pinned.numbers[r] == 0 {
+			s.pinned.add(r)
+			s.addLineages(r)
+		}
+	}
+}
+
+func (s *saver) addLineages(r *run) {
+	for _, n := range s.logOf(r) {
+		s.lineages.add(n.lineage)
+	}
+}
+
+// startOf returns the first saved row that a run's log has. A run that only serves those below it may have started earlier.
+func (s *saver) startOf(r *run) place {
+	if len(r.log) == 0 { // its match is empty
+		return r.start
+	}
+	return max(r.log[0].from, s.first)
 }
 
 // logOf returns the notes of a run that concern saved rows.
@@ -218,16 +241,20 @@ func (s *saver) appendRuns(b []byte) []byte {
 	return b
 }
 
-// appendRun appends what roots and children have in common. A run that only serves those below it may start later than it did.
+// appendRun appends what roots and children have in common.
 func (s *saver) appendRun(b []byte, r *run) []byte {
-	log := s.logOf(r)
-	start := max(log[0].from, s.first)
+	start := s.startOf(r)
 	b = pack.AppendInt(s.appendPlace(b, start), bit(r.chosen, 1))
 	if r.best.found && r.best.end >= start {
 		b = pack.AppendInt(s.appendPlace(b, r.best.end), int64(r.best.thread))
 	} else {
 		b = pack.AppendInt(pack.AppendInt(b, -1), 0)
 	}
+	return s.appendLog(b, r)
+}
+
+func (s *saver) appendLog(b []byte, r *run) []byte {
+	log := s.logOf(r)
 	b = pack.AppendArray(b, 2*len(log))
 	for _, n := range log {
 		b = pack.AppendInt(s.appendPlace(b, n.from), s.lineages.numbers[n.lineage])
@@ -236,9 +263,16 @@ func (s *saver) appendRun(b []byte, r *run) []byte {
 }
 
 func (s *saver) appendWaiting(b []byte) []byte {
-	b = pack.AppendArray(b, 3*len(s.waiting))
-	for _, h := range s.waiting {
-		b = pack.AppendInt(s.appendPlace(s.appendPlace(b, h.start), h.end), s.spans.numbers[h.last])
+	b = pack.AppendArray(b, 3*len(s.pinned.items))
+	for _, r := range s.pinned.items {
+		b = s.appendLog(s.appendPlace(s.appendPlace(b, s.startOf(r)), r.joined), r)
+	}
+	b = pack.AppendArray(b, len(s.waiting))
+	for _, w := range s.waiting {
+		b = pack.AppendInt(s.appendPlace(pack.AppendArray(b, 2+len(w.path)), w.best.end), int64(w.best.thread))
+		for _, r := range w.path {
+			b = pack.AppendInt(b, s.pinned.numbers[r])
+		}
 	}
 	return b
 }
@@ -250,4 +284,5 @@ func (s *saver) reset() {
 	s.runs, s.waiting = emptied(s.runs), emptied(s.waiting)
 	s.lineages.reset()
 	s.spans.reset()
+	s.pinned.reset()
 }

@@ -2,10 +2,8 @@ package recognize
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/cep/cep/lib/internal/engine/loan"
-	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/lang/syntax"
 )
 
@@ -29,20 +27,13 @@ func (m *matcher) settle(p *partition, r *run) {
 		c.open = false
 		return
 	}
-	best := m.tracer.locate(r)
-	if !best.found {
+	switch best := m.tracer.locate(r); {
+	case !best.found:
 		m.reportFailure(p, c)
-		return
-	}
-	switch h, traced := m.tracer.trace(best, m.traceBudget(p, r, best)); {
-	case !traced:
-		m.reportUntraced(p, best)
-	case m.measurable(p, h.end):
-		m.reportMatch(p, h)
+	case m.measurable(p, best):
+		m.reportLocated(p, best)
 	default:
-		m.tracer.keep()
-		p.waiting = append(p.waiting, h)
-		p.bytes += h.bytes()
+		p.wait(waiter{slices.Clone(m.tracer.path), best})
 	}
 }
 
@@ -70,7 +61,11 @@ func (m *matcher) releaseRoots(p *partition) {
 	p.runs = p.runs[:0]
 }
 
+// release lets go of a run that searches no more, as soon as no waiting match pins it.
 func (m *matcher) release(p *partition, r *run) {
+	if r.released = r.pins > 0; r.released {
+		return
+	}
 	p.bytes -= runBytes
 	for _, n := range r.log {
 		p.bytes -= n.bytes()
@@ -78,33 +73,9 @@ func (m *matcher) release(p *partition, r *run) {
 	const worthKeeping = 16
 	if cap(r.log) <= worthKeeping && cap(r.memories) <= worthKeeping {
 		clear(r.memories)
-		r.log, r.lent, r.memories, r.best, r.parent = r.log[:0], nil, r.memories[:0], finish{}, nil
+		r.log, r.lent, r.memories, r.best, r.parent, r.joined = r.log[:0], nil, r.memories[:0], finish{}, nil, 0
 		m.spareRuns.put(r)
 	}
-}
-
-func (h history) bytes() int64 {
-	size := int64(unsafe.Sizeof(h))
-	for s := h.last; s != nil; s = s.before {
-		size += int64(unsafe.Sizeof(*s))
-	}
-	return size
-}
-
-// measurable reports whether the rows that NEXT in a measure can see have come, for a match with that end.
-func (m *matcher) measurable(p *partition, end place) bool {
-	return end+m.form.Measures.Next <= p.end || m.at == match.AtEnd
-}
-
-func (m *matcher) reportWaiting(p *partition) {
-	p.waiting = slices.DeleteFunc(p.waiting, func(h history) bool {
-		if !m.measurable(p, h.end) {
-			return false
-		}
-		m.reportMatch(p, h)
-		p.bytes -= h.bytes()
-		return true
-	})
 }
 
 // announceDue announces the window whose patience the row just stepped has used up.
@@ -142,8 +113,12 @@ func (m *matcher) reportMatch(p *partition, h history) {
 	}
 }
 
-// reportUntraced lends the match that the tracer has located and given up on.
-func (m *matcher) reportUntraced(p *partition, best finish) {
+// reportLocated reports the match that the tracer has located. If tracing it takes too long, it is lent as it is.
+func (m *matcher) reportLocated(p *partition, best finish) {
+	if h, traced := m.tracer.trace(best, m.traceBudget(m.tracer.path[0])); traced {
+		m.reportMatch(p, h)
+		return
+	}
 	start := m.tracer.path[0].start
 	c := p.at(start)
 	switch m.form.Skip.Kind {

@@ -85,6 +85,3 @@ func (t *tracer) follow(log []note, thread int32, from, end place) int32 {
 	}
 	return thread
 }
-
-// keep leaves the spans of the last trace to their history.
-func (t *tracer) keep() { t.spans = nil }
