@@ -2,7 +2,6 @@ package loan
 
 import (
 	"errors"
-	"fmt"
 	"sort"
 	"unsafe"
 
@@ -29,6 +28,7 @@ type Part struct {
 
 var (
 	errTicket  = errors.New("a result's ticket is not [lane, stretch, …]")
+	errRow     = errors.New("a lent row is not [seq, time] and the values that its rule needs")
 	errNotLent = errors.New("a result refers to rows that were not lent")
 )
 
@@ -105,22 +105,39 @@ func (claim Claim) Bytes() int64 {
 	return int64(size)
 }
 
-// Read gives each row of the stretch to take, which must copy what it keeps. The rows must have so many values.
-func (p *Part) Read(width int, take func(*expr.Row)) error {
-	row := &expr.Row{Values: make([]event.Value, width)}
-	if p.tape == nil {
-		return p.read(p.from, p.end(), row, take)
+// Rows decodes the stretch. Its rows must have so many values.
+func (p *Part) Rows(width int) ([]expr.Row, error) {
+	pieces, err := p.pieces(width)
+	if err != nil {
+		return nil, err
 	}
-	pieces, next := p.tape.from(p.from), p.from
-	for ; next < p.end(); next, pieces = pieces[0].end(), pieces[1:] {
-		if len(pieces) == 0 || pieces[0].from > next {
-			return errNotLent
-		}
-		if err := pieces[0].read(next, p.end(), row, take); err != nil {
-			return err
+	rows, values := make([]expr.Row, p.count), make([]event.Value, p.count*width)
+	for i := range rows {
+		rows[i].Values = values[i*width:][:width:width]
+	}
+	for _, piece := range pieces {
+		from := max(p.from, piece.from)
+		if err := piece.decode(from-piece.from, rows[from-p.from:min(piece.end(), p.end())-p.from]); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return rows, nil
+}
+
+// pieces returns those that have the stretch's rows. It checks that they are large enough, before memory is spent on that.
+func (p *Part) pieces(width int) ([]piece, error) {
+	pieces, n := []piece{p.piece}, 0
+	if p.tape != nil {
+		pieces = p.tape.from(p.from)
+	}
+	for next := p.from; next < p.end(); next, n = pieces[n].end(), n+1 {
+		if n == len(pieces) || pieces[n].from > next {
+			return nil, errNotLent
+		} else if len(pieces[n].rows) < pieces[n].count*(rowHead+width) {
+			return nil, errRow
+		}
+	}
+	return pieces[:n], nil
 }
 
 // from returns the pieces that end after a place.
@@ -128,21 +145,21 @@ func (t *tape) from(place int) []piece {
 	return t.pieces[sort.Search(len(t.pieces), func(i int) bool { return t.pieces[i].end() > place }):]
 }
 
-// read decodes the piece's rows between two places.
-func (p *piece) read(from, to int, row *expr.Row, take func(*expr.Row)) (err error) {
+// decode passes over so many of the piece's rows, and fills rows with the next.
+func (p *piece) decode(pass int, rows []expr.Row) (err error) {
 	c := pack.Cursor{Rest: p.rows}
-	row.Seq, row.Time = 0, 0
-	for place := p.from; place < min(to, p.end()); place++ {
+	var before event.Point
+	for i := -pass; i < len(rows); i++ {
+		row := &rows[max(i, 0)]
 		var head [rowHead]int64
 		if width := c.Row(head[:]); c.Err != nil || width != len(row.Values) {
-			return fmt.Errorf("a lent row is not [seq, time] and the %d values that its rule needs", len(row.Values))
+			return errRow
 		}
 		if c.Rest, err = event.Decode(row.Values, c.Rest); err != nil {
 			return err
 		}
-		if row.Seq, row.Time = row.Seq+uint64(head[0]), row.Time+head[1]; place >= from {
-			take(row)
-		}
+		row.Seq, row.Time = before.Seq+uint64(head[0]), before.Time+head[1]
+		before = row.Point()
 	}
 	return nil
 }

@@ -74,9 +74,11 @@ type Record struct {
 // the merger holds within three times what the matchers do.
 type Lender struct {
 	lane   int
-	epoch  uint32 // counts the recalls; 0 before the first loan
+	write  func(frame []byte)
+	due    bool   // the next loan starts with a recall
+	epoch  uint32 // counts the recalls
 	tapes  uint32 // lent in this epoch
-	frames []byte
+	frame  []byte
 	pieces []byte // of the open frame
 	count  int
 	ticket []byte
@@ -85,12 +87,14 @@ type Lender struct {
 	total, again, largest int
 }
 
-// NewLender returns a lender for the results of a lane.
-func NewLender(lane int) *Lender { return &Lender{lane: lane} }
+// NewLender returns a lender for the results of a lane. write may keep nothing of its frame.
+func NewLender(lane int, write func(frame []byte)) *Lender {
+	return &Lender{lane: lane, write: write, due: true} // the lane may have had another operator
+}
 
 // Lend lends what the merger lacks of the stretches, and returns their ticket, which is good until the next call.
 func (l *Lender) Lend(stretches []Stretch) (ticket []byte) {
-	if l.epoch == 0 { // the lane may have had another operator
+	if l.due {
 		l.recall()
 	}
 	before := l.total
@@ -149,29 +153,20 @@ func (l *Lender) addPiece(t Tape, number, from, end int) (to, size int) {
 
 func (l *Lender) closeFrame() {
 	if l.count > 0 {
-		l.frames, l.pieces, l.count = frame.AppendRows(l.frames, LentFrame, l.count, l.pieces), l.pieces[:0], 0
+		l.frame, l.pieces, l.count = frame.AppendRows(l.frame[:0], LentFrame, l.count, l.pieces), l.pieces[:0], 0
+		l.write(l.frame)
 	}
 }
 
 func (l *Lender) recall() {
-	l.frames = frame.Append(l.frames, RecallFrame, l.lane)
-	l.epoch, l.tapes, l.total, l.again, l.largest = l.epoch+1, 0, 0, 0, 0
+	l.write(frame.Append(nil, RecallFrame, l.lane))
+	l.due, l.epoch, l.tapes, l.total, l.again, l.largest = false, l.epoch+1, 0, 0, 0, 0
 }
 
-// Size returns the bytes that Cut has to give.
-func (l *Lender) Size() int { return len(l.frames) + len(l.pieces) }
-
-// Cut appends the frames that must come before the results so far. All those results must follow before the next Cut.
-func (l *Lender) Cut(b []byte) []byte {
+// Flush writes all that the tickets so far refer to. Their results must be written next, before any further Lend.
+func (l *Lender) Flush() {
 	l.closeFrame()
-	b, l.frames = append(b, l.frames...), l.frames[:0]
-	if cap(l.frames) > recallSlack {
-		l.frames = nil
-	}
-	if l.total > recallSlack+3*max(l.again, l.largest) {
-		l.recall()
-	}
-	return b
+	l.due = l.due || l.total > recallSlack+3*max(l.again, l.largest)
 }
 
 func appendInts(b []byte, numbers ...int) []byte {

@@ -27,25 +27,23 @@ func (c *counting) Row(place int) *expr.Row {
 func (c *counting) First() int    { return c.first }
 func (c *counting) Loan() *Record { return &c.Record }
 
-// deliver gives the ledger what the lender has to send, and returns how many bytes those were.
-func deliver(t testing.TB, from *Lender, to *Ledger) int {
-	frames := from.Cut(nil)
-	for rest := string(frames); rest != ""; {
-		end := 4 + pack.Uint32(rest)
-		c := pack.Cursor{Rest: rest[4:end]}
-		c.Array()
-		name := c.Text()
-		if err := to.Handle(frame.Frame{Name: name, Body: c.Rest}); err != nil {
-			t.Fatal(err)
-		}
-		rest = rest[end:]
-	}
-	return len(frames)
+// lenderTo returns a lender whose frames go straight to a ledger.
+func lenderTo(ledger *Ledger, lane int) *Lender {
+	return NewLender(lane, func(b []byte) { deliver(ledger, b) })
 }
 
-func lend(t testing.TB, from *Lender, to *Ledger, stretches ...Stretch) Ticket {
+func deliver(to *Ledger, b []byte) {
+	c := pack.Cursor{Rest: string(b[4:])}
+	c.Array()
+	name := c.Text()
+	if err := to.Handle(frame.Frame{Name: name, Body: c.Rest}); err != nil {
+		panic(err)
+	}
+}
+
+func lend(from *Lender, to *Ledger, stretches ...Stretch) Ticket {
 	text := string(from.Lend(stretches))
-	deliver(t, from, to)
+	from.Flush()
 	return Ticket{text, to.Statement()}
 }
 
@@ -59,8 +57,12 @@ func redeem(t testing.TB, ticket Ticket) Claim {
 
 func seqs(t testing.TB, claim Claim) (all []uint64) {
 	for _, part := range claim {
-		if err := part.Read(1, func(row *expr.Row) { all = append(all, row.Seq) }); err != nil {
+		rows, err := part.Rows(1)
+		if err != nil {
 			t.Fatal(err)
+		}
+		for _, row := range rows {
+			all = append(all, row.Seq)
 		}
 	}
 	return all
@@ -75,12 +77,16 @@ func between(from, to uint64) (all []uint64) {
 
 func TestSlidingWindowsCostTheirRowsAFewTimesAndBoundedMemory(t *testing.T) {
 	const window, rows = 5_000, 60_000
-	lender, ledger, tape := NewLender(3), new(Ledger), new(counting)
-	var sent int
+	ledger, tape, sent := new(Ledger), new(counting), 0
+	lender := NewLender(3, func(b []byte) {
+		sent += len(b)
+		deliver(ledger, b)
+	})
 	var most int64
 	for ; tape.first < rows; tape.first += 10 {
 		text := string(lender.Lend([]Stretch{{Tape: tape, From: tape.first, To: tape.first + window}}))
-		sent, most = sent+deliver(t, lender, ledger), max(most, ledger.Bytes())
+		lender.Flush()
+		most = max(most, ledger.Bytes())
 		if tape.first%10_000 == 0 {
 			ticket := Ticket{text, ledger.Statement()}
 			if !slices.Equal(seqs(t, redeem(t, ticket)), between(uint64(tape.first), uint64(tape.first+window))) {
@@ -96,14 +102,14 @@ func TestSlidingWindowsCostTheirRowsAFewTimesAndBoundedMemory(t *testing.T) {
 
 func TestRowsLastAsLongAsSomethingRefersToThem(t *testing.T) {
 	ledger, wanted, other := new(Ledger), new(counting), &counting{first: 500}
-	first, second := NewLender(0), NewLender(1)
-	lend(t, second, ledger, Stretch{Tape: &counting{first: 900}, From: 900, To: 910}).Against.Release()
+	first, second := lenderTo(ledger, 0), lenderTo(ledger, 1)
+	lend(second, ledger, Stretch{Tape: &counting{first: 900}, From: 900, To: 910}).Against.Release()
 	ofSecond := ledger.Bytes()
-	lend(t, first, ledger, Stretch{Tape: other, From: 500, To: 800}).Against.Release()
-	ticket := lend(t, first, ledger, Stretch{Only: wanted.Row(1)}, Stretch{Tape: wanted, From: 2, To: 4}, Stretch{Tape: wanted, From: 4, To: 100})
+	lend(first, ledger, Stretch{Tape: other, From: 500, To: 800}).Against.Release()
+	ticket := lend(first, ledger, Stretch{Only: wanted.Row(1)}, Stretch{Tape: wanted, From: 2, To: 4}, Stretch{Tape: wanted, From: 4, To: 100})
 
 	// Another operator takes over the lane.
-	lend(t, NewLender(0), ledger, Stretch{Only: other.Row(0)}).Against.Release()
+	lend(lenderTo(ledger, 0), ledger, Stretch{Only: other.Row(0)}).Against.Release()
 	claim, all := redeem(t, ticket), ledger.Bytes()
 	claim.Keep()
 	if ticket.Against.Release(); ledger.Bytes() > all/3 || !slices.Equal(seqs(t, claim), between(1, 100)) {
@@ -115,11 +121,12 @@ func TestRowsLastAsLongAsSomethingRefersToThem(t *testing.T) {
 }
 
 func TestSavedClaimsHaveOnlyTheirRowsAndEachOnce(t *testing.T) {
-	lender, ledger, tape := NewLender(0), new(Ledger), new(counting)
+	ledger, tape := new(Ledger), new(counting)
+	lender := lenderTo(ledger, 0)
 	var saver Saver
 	var claims []Claim
 	for from := 3000; from < 3100; from++ {
-		claims = append(claims, redeem(t, lend(t, lender, ledger, Stretch{Only: tape.Row(1)}, Stretch{Tape: tape, From: from, To: 4000})))
+		claims = append(claims, redeem(t, lend(lender, ledger, Stretch{Only: tape.Row(1)}, Stretch{Tape: tape, From: from, To: 4000})))
 		saver.Add(claims[len(claims)-1])
 	}
 	b := saver.AppendPieces(nil)
@@ -139,8 +146,8 @@ func TestSavedClaimsHaveOnlyTheirRowsAndEachOnce(t *testing.T) {
 }
 
 func TestATicketForOtherRowsIsRefused(t *testing.T) {
-	lender, ledger := NewLender(0), new(Ledger)
-	against := lend(t, lender, ledger, Stretch{Tape: &counting{first: 10}, From: 10, To: 20}).Against
+	ledger := new(Ledger)
+	against := lend(lenderTo(ledger, 0), ledger, Stretch{Tape: &counting{first: 10}, From: 10, To: 20}).Against
 	ticket := func(lane int, stretches ...[]int) string {
 		b := appendInts(pack.AppendArray(nil, 1+len(stretches)), lane)
 		for _, s := range stretches {
@@ -158,11 +165,14 @@ func TestATicketForOtherRowsIsRefused(t *testing.T) {
 		"some rows, twice": ticket(0, []int{0, 0, 10, 5}, []int{0, 0, 14, 5}),
 	} {
 		claim, err := Ticket{text, against}.Redeem()
-		if err == nil && claim[0].Read(1, func(*expr.Row) {}) == nil {
+		if err == nil {
+			_, err = claim[0].Rows(1)
+		}
+		if err == nil {
 			t.Errorf("a ticket for %s is good", name)
 		}
 	}
-	if claim := redeem(t, Ticket{ticket(0, []int{0, 0, 10, 10}), against}); claim[0].Read(2, func(*expr.Row) {}) == nil {
+	if _, err := redeem(t, Ticket{ticket(0, []int{0, 0, 10, 10}), against})[0].Rows(2); err == nil {
 		t.Error("rows of another width were read")
 	}
 }

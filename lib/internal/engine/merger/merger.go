@@ -37,14 +37,14 @@ type Merger struct {
 
 	through  event.Point // every match up to here is written
 	taken    match.Key   // the last result that a selector was given
-	unclosed bool        // that selector still awaits its Flush
+	unclosed bool        // the selector of that result still awaits its Flush
 	ending   protocol.Ending
 
 	counts   protocol.Counts
-	earlier  protocol.Counts    // of the runs that this one resumes
-	restored []expr.Counts      // by rule: of its selector in those
-	restart  protocol.Restart   // the latest that is good at through
-	restarts []protocol.Restart // those that are not yet
+	earlier  protocol.Counts    // of the jobs that this one resumes
+	restored []expr.Counts      // by rule: what its selector had counted in those jobs
+	restart  protocol.Restart   // the latest restart whose matches are all written
+	restarts []protocol.Restart // the restarts that still wait for that
 	output
 }
 
@@ -84,7 +84,7 @@ func (m *Merger) Wants() int {
 	return lane
 }
 
-// Stopped reports whether the run was interrupted, so that its input has not ended.
+// Stopped reports whether the job was interrupted, so that its input has not ended.
 func (m *Merger) Stopped() bool {
 	return slices.ContainsFunc(m.inputs, func(in input) bool { return in.last == frame.Stopped })
 }
@@ -130,7 +130,7 @@ func (m *Merger) Handle(lane int, f frame.Frame, now time.Duration) error {
 	through := slices.MinFunc(m.inputs, func(a, b input) int { return a.through.Compare(b.through) }).through
 	if m.through.Before(through) {
 		if err := m.release(through); err != nil {
-			// The matches before a failure are good, and the same on every run.
+			// The matches before a failure are good, and the same in every job.
 			return cmp.Or(m.write(nil), err)
 		}
 	}
@@ -175,7 +175,7 @@ func (m *Merger) read(in *input, f frame.Frame) error {
 	return f.Unknown()
 }
 
-// maxRestarts bounds those that wait. Losing one only makes a resume reread more.
+// maxRestarts bounds the restarts that wait. Losing one only makes a resume reread more.
 const maxRestarts = 64
 
 func (m *Merger) timeAt(at event.Point) int64 {
@@ -188,7 +188,7 @@ func (m *Merger) timeAt(at event.Point) int64 {
 // release writes the matches that are decided up to a point.
 func (m *Merger) release(through event.Point) error {
 	for r := m.pending.first(); r != nil && !through.Before(r.At); r = m.pending.first() {
-		// A replay repeats results, and a resumed run those before its checkpoint.
+		// A replay repeats results, and a resumed job repeats those before its checkpoint.
 		if m.through.Before(r.At) && m.taken.Before(&r.Key) {
 			if err := m.take(r); err != nil {
 				return err

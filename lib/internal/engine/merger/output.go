@@ -23,10 +23,10 @@ type output struct {
 	marked  int64 // the last mark, which an idle source's clock can take past the _time of what the end decides
 
 	events []event.Event
-	ids    []byte // those of a batch become one string
+	ids    []byte // the ids of a batch, which become one string
 	idEnds []int
 
-	stem     match.Key // the latest
+	stem     match.Key // the key whose stem is in stemText
 	stemText []byte
 }
 

@@ -60,8 +60,8 @@ func New(c Config) *Operator {
 		env:    expr.Env{Zone: c.Zone},
 		rows:   protocol.NewRowReader(protocol.LayoutOf(c.Rules)),
 		at:     match.AtStart,
-		output: output{lender: loan.NewLender(c.Lane)},
 	}
+	o.lender = loan.NewLender(c.Lane, o.writeLoan)
 	if o.env.Call = o.call; c.Memory == 0 {
 		o.config.Memory = math.MaxInt64
 	}

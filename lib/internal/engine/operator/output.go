@@ -14,9 +14,6 @@ import (
 // resultBytes is where results are sent, even in the middle of an event.
 const resultBytes = 48 << 10
 
-// keptBytes is the largest buffer that outlives a send. One long loan can need far more.
-const keptBytes = 1 << 20
-
 // maxResultBytes leaves room in a frame for what surrounds the results.
 const maxResultBytes = frame.MaxSize - 1<<20
 
@@ -25,7 +22,7 @@ type output struct {
 	// Nearly all results come in order. The few others go apart, so that only they need sorting.
 	inOrder, late protocol.ResultWriter
 
-	last, highest match.Key // of the latest result, and of the latest in order
+	last, highest match.Key // the keys of the latest result, and of the latest one in inOrder
 	frames        []byte
 	lender        *loan.Lender
 }
@@ -46,7 +43,7 @@ func (o *Operator) emit(at event.Point, rule int, opener uint64, ticket []byte, 
 		o.highest.At, o.highest.Rule, o.highest.Opener = at, rule, opener
 		o.inOrder.Add(key, ticket, values)
 	}
-	if o.size()+o.lender.Size() >= resultBytes && o.env.Err == nil {
+	if o.size() >= resultBytes && o.env.Err == nil {
 		o.env.Err, o.overdue = o.sendResults(rule), true
 	}
 	if o.env.Err != nil {
@@ -64,9 +61,17 @@ func (o *Operator) sendResults(rule int) error {
 	return o.send()
 }
 
+// writeLoan sends a long loan as it is made, so that its rows are not held twice.
+func (o *Operator) writeLoan(frame []byte) {
+	if o.frames = append(o.frames, frame...); len(o.frames) >= resultBytes && o.env.Err == nil {
+		o.env.Err, o.overdue = o.send(), true
+	}
+}
+
 func (o *output) cutResults() {
+	o.lender.Flush()
 	o.late.Sort()
-	o.frames = o.late.Cut(o.inOrder.Cut(o.lender.Cut(o.frames)))
+	o.frames = o.late.Cut(o.inOrder.Cut(o.frames))
 }
 
 // send keeps the time that the reader takes out of the costs.
@@ -77,9 +82,7 @@ func (o *Operator) send() error {
 	began := o.config.Stopwatch()
 	err := o.config.Send(o.frames)
 	o.blocked += o.config.Stopwatch() - began
-	if o.frames = o.frames[:0]; cap(o.frames) > keptBytes {
-		o.frames = nil
-	}
+	o.frames = o.frames[:0]
 	return err
 }
 

@@ -15,7 +15,7 @@ type state struct {
 	settled bool // none of them waits
 
 	steps     map[string]*step // by verdicts
-	shortcuts *shortcuts       // the latest of those, for rules that read no history
+	shortcuts *shortcuts       // the steps taken lately, for rules that read no history
 
 	// holder is the run that came to this state at the matcher's given turn.
 	holder *run

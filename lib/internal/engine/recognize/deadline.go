@@ -16,7 +16,7 @@ type timer struct {
 func (t timer) Before(other timer) bool { return t.due < other.due }
 
 // nextDeadline returns the deadline of the window that is scouted, or else
-// moves p.unexpired to the oldest that has a run, and returns its.
+// moves p.unexpired to the oldest window that has a run, and returns that window's.
 func (m *matcher) nextDeadline(p *partition) (deadline int64, found bool) {
 	if p.scouting {
 		return match.Later(p.at(min(p.frontier, p.end-1)).Time, m.plan.Within), m.plan.Within > 0

@@ -10,8 +10,8 @@ import (
 // need not be measured or sent. The selector's walk lands on a row after a
 // failure on the row before, or by the skip of a match. A matcher that has had
 // every window of a partition for as long as WITHIN knows all the landings
-// there can be. By the time that it rules one out, it has sent all that makes
-// the selector pass that row, so the matches are the same with or without it.
+// there can be. By the time that the matcher rules a window out, it has sent the results
+// that make the selector skip it, so the matches are the same with or without foresight.
 type foresight struct {
 	frontier place // the windows before it are decided, or ruled out
 	pending  bool  // the walk may land on the row that comes next

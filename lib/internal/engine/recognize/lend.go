@@ -48,12 +48,16 @@ type lending struct {
 }
 
 // traceBudget returns how many steps to spend on tracing a window's match, before lending the notes instead.
-// It allows for the window's own notes, and for the parts of the pattern that do not loop.
+// It allows for the parts of the pattern that do not loop, and for the notes that no other window shares.
 func (m *matcher) traceBudget(r *run) int {
 	if m.lend == nil {
 		return math.MaxInt
 	}
-	return loan.Short + len(r.log) + 2*len(m.automaton.code)
+	budget := loan.Short + 2*len(m.automaton.code)
+	if r.child == nil {
+		budget += len(r.log)
+	}
+	return budget
 }
 
 // lendTraced lends a match whose roles are known, as the notes of a run with one thread.
@@ -138,45 +142,43 @@ func (t *logTape) Loan() *loan.Record {
 	return &t.lent.Record
 }
 
-// lentNote is a note as the selector has it, with its place counted from the opener.
-type lentNote struct {
-	from    int64
-	origins string
-}
-
 var errLent = errors.New("a lent match does not fit its rows")
 
-// redeem puts a lent match's rows into an empty partition, and traces it. body is what follows the result's key.
-func redeem(plan *rule.Plan, p *partition, claim loan.Claim, body []event.Value) (history, error) {
+// redeem returns a lent match, traced, on a partition of its own. body is what follows the result's key.
+func redeem(plan *rule.Plan, claim loan.Claim, body []event.Value) (*partition, history, error) {
 	opener, length, thread := body[0].Int(), body[1].Int(), uint64(body[2].Int())
-	if err := claim[0].Read(plan.Sent, func(row *expr.Row) { p.add(row, false, false) }); err != nil {
-		return history{}, err
-	} else if length < 1 || length > int64(p.end-p.first) {
-		return history{}, errLent
+	rows, err := claim[0].Rows(plan.Sent)
+	if err != nil {
+		return nil, history{}, err
+	} else if length < 1 || length > int64(len(rows)) {
+		return nil, history{}, errLent
 	}
-	var log []lentNote
-	for _, part := range claim[1:] {
-		take := func(n *expr.Row) {
-			log = append(log, lentNote{max(n.Time-opener, int64(part.Label)), n.Values[0].Text()})
-		}
-		if err := part.Read(1, take); err != nil {
-			return history{}, err
-		}
+	p := &partition{ring: make([]cell, ringSize(len(rows))), end: len(rows)}
+	for i := range rows {
+		p.ring[i].Row = rows[i]
 	}
 	var t tracer
-	names := len(plan.Form.Variables())
-	for i := length - 1; i >= 0; i-- {
-		for len(log) > 0 && log[len(log)-1].from > i {
-			log = log[:len(log)-1]
+	traced := length // the rows from here on have their roles
+	for _, part := range slices.Backward(claim[1:]) {
+		notes, err := part.Rows(1)
+		if err != nil {
+			return nil, history{}, err
 		}
-		if len(log) == 0 || thread >= uint64(len(log[len(log)-1].origins)/originBytes) {
-			return history{}, errLent
+		t.spans = slices.Grow(t.spans, len(notes))
+		for _, n := range slices.Backward(notes) {
+			for origins := n.Values[0].Text(); traced > max(n.Time-opener, int64(part.Label), 0); traced-- {
+				if thread >= uint64(len(origins)/originBytes) {
+					return nil, history{}, errLent
+				}
+				o := originOf(int64(pack.Uint32(origins[thread*originBytes:])))
+				t.prepend(place(traced-1), o.role)
+				thread = uint64(o.thread)
+			}
 		}
-		o := originOf(int64(pack.Uint32(log[len(log)-1].origins[thread*originBytes:])))
-		if thread = uint64(o.thread); int(o.label) >= names {
-			return history{}, errLent
-		}
-		t.prepend(p.first+int(i), o.role)
 	}
-	return t.history(p.first, p.first+int(length)), nil
+	names := len(plan.Form.Variables())
+	if traced > 0 || slices.ContainsFunc(t.spans, func(s span) bool { return int(s.label) >= names }) {
+		return nil, history{}, errLent
+	}
+	return p, t.history(0, place(length)), nil
 }

@@ -24,11 +24,11 @@ type matcher struct {
 
 	scouts   bool     // the rule allows scouting
 	behind   []uint32 // the partitions that may have put off a window since the last CatchUp
-	follower scout    // one of those
+	follower scout    // the put-off window that CatchUp is pursuing
 
 	slots  []slot // by partition
 	live   int    // partitions
-	bytes  int64  // of those
+	bytes  int64  // of those partitions
 	timers queue.Heap[timer]
 	now    int64 // up to which deadlines have passed
 
@@ -44,7 +44,7 @@ type matcher struct {
 type slot struct {
 	*partition      // or nil
 	timed      bool // timers has an entry for this slot, perhaps from an earlier partition
-	behind     bool // it is in the matcher's list
+	behind     bool // the matcher's list behind has this slot
 }
 
 // NewMatcher returns a matcher for a plan whose form is MATCH_RECOGNIZE.

@@ -85,9 +85,11 @@ func (p *partition) startAt(i place) {
 // reserve makes room for so many rows in all.
 func (p *partition) reserve(rows, width int) {
 	if rows > len(p.ring) {
-		p.resize(max(1<<bits.Len(uint(rows-1)), smallestRing), width)
+		p.resize(ringSize(rows), width)
 	}
 }
+
+func ringSize(rows int) int { return max(1<<bits.Len(uint(rows-1)), smallestRing) }
 
 // forgetSummaries empties the aggregates' cache, and takes it off the partition's bytes.
 func (p *partition) forgetSummaries() {

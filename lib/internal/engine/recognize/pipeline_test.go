@@ -57,7 +57,8 @@ type instance struct {
 }
 
 func newInstance(rules *rule.Set) *instance {
-	in := &instance{lender: loan.NewLender(0)}
+	in := new(instance)
+	in.lender = loan.NewLender(0, in.borrow)
 	for i, plan := range rules.Plans {
 		emit := func(at event.Point, opener uint64, values []event.Value) {
 			key := match.Key{At: at, Rule: i, Opener: opener}
@@ -77,17 +78,17 @@ func newInstance(rules *rule.Set) *instance {
 
 func (in *instance) lend(rows []loan.Stretch) loan.Ticket {
 	text := string(in.lender.Lend(rows))
-	for frames := string(in.lender.Cut(nil)); frames != ""; {
-		end := 4 + pack.Uint32(frames)
-		c := pack.Cursor{Rest: frames[4:end]}
-		c.Array()
-		name := c.Text()
-		if err := in.ledger.Handle(frame.Frame{Name: name, Body: c.Rest}); err != nil {
-			panic(err)
-		}
-		frames = frames[end:]
-	}
+	in.lender.Flush()
 	return loan.Ticket{Text: text, Against: in.ledger.Statement()}
+}
+
+func (in *instance) borrow(b []byte) {
+	c := pack.Cursor{Rest: string(b[4:])}
+	c.Array()
+	name := c.Text()
+	if err := in.ledger.Handle(frame.Frame{Name: name, Body: c.Rest}); err != nil {
+		panic(err)
+	}
 }
 
 func load(s match.Selector, state []byte) error {

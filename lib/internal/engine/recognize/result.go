@@ -10,10 +10,10 @@ import (
 // kind is what a result says about its window. A result is a head, which holds
 // the kind and a distance from the opener's Seq, and then a body.
 //
-// A window that ends soon sends only its match, or nothing. One that is still
-// open when a later window could first have a result says so, and then always
-// sends its outcome. That depends on its own rows alone, so it is the same
-// wherever the window runs, until foresight finds that the selector has skipped it.
+// A window that ends soon sends only its match, or nothing. A window that is still
+// open when a later one could first have a result announces itself, and then always
+// sends its outcome. Both depend on the window's own rows alone, so they are the same
+// on any instance. Only a window that foresight has ruled out may fall silent.
 type kind uint8
 
 const (

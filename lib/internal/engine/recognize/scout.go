@@ -12,7 +12,7 @@ import "github.com/cep/cep/lib/event"
 const (
 	// A partition that holds more rows gives its windows runs, which share their work.
 	maxScouted = 16
-	// It goes back to scouting when it is down to so many.
+	// The partition goes back to scouting when it is down to this many rows.
 	scoutAgain = 4
 )
 

@@ -18,7 +18,7 @@ import (
 	"github.com/cep/cep/lib/internal/queue"
 )
 
-// walk is how far the selector has come in one partition. One that says nothing is not kept.
+// walk is how far the selector has come in one partition. A walk whose fields are all zero is not kept.
 type walk struct {
 	skipped uint64 // windows up to this Seq are skipped
 	covered uint64 // rows up to this Seq are in a match; only for WITH UNMATCHED ROWS
@@ -71,7 +71,6 @@ type selector struct {
 	key    []byte
 	values []event.Value
 
-	lent   partition   // the rows of the lent match at hand
 	loaded loan.Ledger // the lent rows that Load has read
 }
 
@@ -79,8 +78,6 @@ const (
 	walkBytes   = mapEntryBytes + int64(unsafe.Sizeof(walk{}))
 	queuedBytes = int64(unsafe.Sizeof(queued{}))
 	resultBytes = int64(unsafe.Sizeof(result{}))
-
-	reusedBytes = 256 << 10 // the most that the rows of one lent match leave allocated for the next
 )
 
 // NewSelector returns a selector for the results of NewMatcher's matchers.
@@ -229,15 +226,7 @@ func (s *selector) apply(w *walk, opener uint64, r result) error {
 
 // applyLent measures a lent match, and applies the results that its matcher would have sent.
 func (s *selector) applyLent(w *walk, opener uint64, r result) (err error) {
-	p := &s.lent
-	defer func() {
-		if p.forgetSummaries(); p.bytes > reusedBytes {
-			*p = partition{}
-		}
-		p.startAt(p.end)
-		s.env.History, s.env.Partition = nil, nil
-	}()
-	h, err := redeem(s.plan, p, r.claim, r.values[len(r.values)-lentValues:])
+	p, h, err := redeem(s.plan, r.claim, r.values[len(r.values)-lentValues:])
 	if err != nil {
 		return fmt.Errorf("rule %s: %w", s.plan.Name, err)
 	}
@@ -247,6 +236,7 @@ func (s *selector) applyLent(w *walk, opener uint64, r result) (err error) {
 		}
 	}}
 	m.measure(m.resume(p, h))
+	s.env = expr.Env{Zone: s.env.Zone, Counts: s.env.Counts, Err: s.env.Err} // so that it keeps no row alive
 	return err
 }
 
@@ -294,8 +284,8 @@ func (s *selector) Flush() error {
 	return nil
 }
 
-// Advance implements match.Selector. Looking once for each length of a window
-// meets a partition only a few times after its last result.
+// Advance implements match.Selector. It sweeps the walks once in each span of
+// WITHIN, so it visits a walk only a few times after that walk's last result.
 func (s *selector) Advance(now int64) {
 	if now < s.nextSweep || !s.forgets() || now == match.AtEnd.Time {
 		return

@@ -30,13 +30,13 @@ type Selector struct {
 	key     []byte
 	values  []event.Value
 
-	eventTime int64 // some event was at or after this time
+	eventTime int64 // the stream is known to have an event at or after this time
 }
 
 // kept is what a partition's last kept match leaves behind.
 type kept struct {
 	last    uint64 // SKIP PAST LAST ROW: the Seq of its last row
-	expires int64  // from this time on it drops no match
+	expires int64  // from this time on, no match is dropped because of it
 }
 
 const keptBytes = 64
@@ -105,9 +105,13 @@ func (s *Selector) measure(ticket loan.Ticket) error {
 		if part.Label < 0 || part.Label >= len(s.form.Names) {
 			return errors.New("a lent row is taken by a step that the rule lacks")
 		}
-		take := func(row *expr.Row) { rows = append(rows, expr.Taken{Row: row.Clone(), Label: part.Label}) }
-		if err := part.Read(s.plan.Sent, take); err != nil {
+		taken, err := part.Rows(s.plan.Sent)
+		if err != nil {
 			return err
+		}
+		rows = slices.Grow(rows, len(taken)+len(claim))
+		for i := range taken {
+			rows = append(rows, expr.Taken{Row: &taken[i], Label: part.Label})
 		}
 	}
 	s.env.History = &rows
