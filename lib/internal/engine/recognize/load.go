@@ -196,7 +196,8 @@ func (l *loader) readRun() {
 }
 
 func (l *loader) readLog(r *loadedRun) {
-	for notes := l.groups(2); notes > 0 && l.Err == nil; notes-- {
+	notes := l.groups(2)
+	for r.log = slices.Grow(r.log, min(notes, l.p.stepped-r.start)); notes > 0 && l.Err == nil; notes-- {
 		from, number := l.place(r.start, l.p.stepped-1), l.within(1, len(l.lineages))
 		if l.Err != nil {
 			break

@@ -125,7 +125,12 @@ func bit(set bool, value int64) int64 {
 
 // appendRows also collects the runs of the chosen windows.
 func (s *saver) appendRows(b []byte, p *partition, chosen match.Choice) (_ []byte, windows int) {
-	b = pack.AppendArray(b, 2*(p.end-s.first))
+	rows := p.end - s.first
+	if rows > poolSize { // append grows a large list in small steps, and would copy these many times
+		const usualBytes = 48 // of a row and its run
+		b, s.runs = slices.Grow(b, rows*usualBytes), slices.Grow(s.runs, rows)
+	}
+	b = pack.AppendArray(b, 2*rows)
 	var before event.Point
 	for i := s.first; i < p.end; i++ {
 		c := p.at(i)
