@@ -37,7 +37,7 @@ var builtins = map[string]builtin{
 	"NOT":     {min: 1, max: 1, boolean: true, call: not},
 	"IS NULL": {min: 1, max: 1, boolean: true, takesNull: true, call: isNull},
 	"BETWEEN": {min: 3, max: 3, boolean: true, takesNull: true, call: between},
-	"LIKE":    {min: 2, max: 2, boolean: true, call: textTest(func(text, pattern string) bool { return like(text, pattern, false) })},
+	"LIKE":    {min: 2, max: 2, boolean: true, prepare: prepareLike},
 	"ILIKE":   {min: 2, max: 2, boolean: true, call: textTest(func(text, pattern string) bool { return like(text, pattern, true) })},
 	"||":      {min: 2, max: 2, call: concatenate},
 	"CAST":    {min: 2, max: 4, boolean: true, prepare: prepareCast},

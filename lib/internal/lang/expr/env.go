@@ -5,10 +5,10 @@
 package expr
 
 import (
-	"regexp"
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/lang/regex"
 )
 
 // Expression computes a value. It may share memory with the rows that it read.
@@ -52,7 +52,7 @@ type Env struct {
 	label   int           // of Row, while a navigation or an aggregate has moved it
 	stack   []event.Value // the arguments of the calls in progress
 	scratch scratch
-	pattern *regexp.Regexp // the last that was not a constant
+	pattern *regex.Pattern // the last that was not a constant
 }
 
 // Counts says how often an operation had no answer.

@@ -3,12 +3,12 @@ package expr
 import (
 	"fmt"
 	"net/netip"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/lang/regex"
 	"github.com/cep/cep/lib/internal/pack"
 	"github.com/cep/cep/lib/internal/stream/render"
 )
@@ -119,56 +119,79 @@ func like(text, pattern string, anyCase bool) bool {
 	return strings.Trim(pattern, "%") == ""
 }
 
+// prepareLike cuts a constant pattern at its % signs, so that the pieces can be searched for whole.
+func prepareLike(args []*Node) (call, error) {
+	pattern, constant := constantText(args[1])
+	if !constant || strings.ContainsAny(pattern, "_\uFFFD") { // like takes any byte that is not UTF-8 for U+FFFD
+		return textTest(func(text, pattern string) bool { return like(text, pattern, false) }), nil
+	}
+	pieces := strings.Split(pattern, "%")
+	return func(env *Env, args []event.Value) event.Value {
+		return event.Bool(hasPieces(env.text(args[0]), pieces))
+	}, nil
+}
+
+// hasPieces reports whether text is the pieces in order, with anything between them.
+func hasPieces(text string, pieces []string) bool {
+	text, found := strings.CutPrefix(text, pieces[0])
+	last := len(pieces) - 1
+	if last == 0 {
+		return found && text == ""
+	}
+	for i := 1; i < last && found; i++ {
+		_, text, found = strings.Cut(text, pieces[i])
+	}
+	return found && strings.HasSuffix(text, pieces[last])
+}
+
 // constantText returns the text of a constant argument.
 func constantText(n *Node) (string, bool) {
 	return n.Value.Text(), n.Op == OpConstant && n.Value.Kind() == event.KindText
 }
 
 // withPattern prepares a function whose second argument is a regular expression.
-func withPattern(f func(*Env, *regexp.Regexp, []event.Value) event.Value) func([]*Node) (call, error) {
+func withPattern(f func(*Env, *regex.Pattern, []event.Value) event.Value) func([]*Node) (call, error) {
 	return func(args []*Node) (call, error) {
 		text, constant := constantText(args[1])
 		if !constant {
 			return func(env *Env, args []event.Value) event.Value {
 				if text := env.text(args[1]); env.pattern == nil || env.pattern.String() != text {
-					if env.pattern, _ = regexp.Compile(text); env.pattern == nil {
+					if env.pattern, _ = regex.Compile(text); env.pattern == nil {
 						return env.mixed()
 					}
 				}
 				return f(env, env.pattern, args)
 			}, nil
 		}
-		pattern, err := regexp.Compile(text)
+		pattern, err := regex.Compile(text)
 		if err != nil {
 			return nil, fmt.Errorf("%w; the syntax is RE2's", err)
 		}
 		if len(args) == 3 && args[2].Op == OpConstant {
-			if group, ok := integer(args[2].Value); !ok || group < 0 || group > int64(pattern.NumSubexp()) {
-				return nil, fmt.Errorf("the pattern has no such group; give a number from 0 to %d", pattern.NumSubexp())
+			if group, ok := integer(args[2].Value); !ok || group < 0 || group > int64(pattern.Groups()) {
+				return nil, fmt.Errorf("the pattern has no such group; give a number from 0 to %d", pattern.Groups())
 			}
 		}
 		return func(env *Env, args []event.Value) event.Value { return f(env, pattern, args) }, nil
 	}
 }
 
-func regexpLike(env *Env, pattern *regexp.Regexp, args []event.Value) event.Value {
-	return event.Bool(pattern.MatchString(env.text(args[0])))
+func regexpLike(env *Env, pattern *regex.Pattern, args []event.Value) event.Value {
+	return event.Bool(pattern.Matches(env.text(args[0])))
 }
 
-func regexpExtract(env *Env, pattern *regexp.Regexp, args []event.Value) event.Value {
+func regexpExtract(env *Env, pattern *regex.Pattern, args []event.Value) event.Value {
 	group, ok := int64(0), true
 	if len(args) == 3 {
 		group, ok = integer(args[2])
 	}
-	if !ok || group < 0 || group > int64(pattern.NumSubexp()) {
+	if !ok || group < 0 || group > int64(pattern.Groups()) {
 		return env.mixed()
 	}
-	text := env.text(args[0])
-	found := pattern.FindStringSubmatchIndex(text)
-	if found == nil || found[2*group] < 0 {
-		return null
+	if taken, found := pattern.Find(env.text(args[0]), int(group)); found {
+		return event.Text(taken)
 	}
-	return event.Text(text[found[2*group]:found[2*group+1]])
+	return null
 }
 
 func prepareNetwork(args []*Node) (call, error) {
