@@ -161,3 +161,23 @@ func TestInstancesNeededFollowTheBusyTime(t *testing.T) {
 		t.Errorf("two instances that are 90%% busy need %d, and after an idle minute %d", busy, idle)
 	}
 }
+
+func TestSilentKeyKeepsOnlyItsOwnRowsForFailOver(t *testing.T) {
+	b := newRig("PARTITION BY text SEQUENCE (a, b+, c) DEFINE a AS n = 1, b AS n = 2, c AS n = 3 WITHIN 300 EVENTS MEASURES COUNT(*) AS rows")
+	silent, busy, twos := strings.Repeat("s", 1000), strings.Repeat("b", 1000), slices.Repeat([]int64{2}, 200)
+	b.offer(silent, 1)
+	b.offer(silent, twos...)
+	for range 150 {
+		b.offer(busy, 1)
+		b.offer(busy, twos...)
+		b.settle()
+	}
+	if kept := b.router.Memory(); kept > 10<<20 {
+		t.Errorf("%d bytes are kept, of 30 MB of rows", kept)
+	}
+	b.operators[0] = b.newInstance(0)
+	b.router.Lost(0, b.now)
+	b.offer(silent, 3)
+	b.settle()
+	b.wantMatch(t, "rows=202")
+}
