@@ -79,8 +79,6 @@ func (r *records) take() *record {
 	return w
 }
 
-func (r *records) inUse() int { return r.len - len(r.spare) }
-
 // finish and unlist each give up one claim on a record. It is reused once both have.
 func (r *records) finish(w *record) {
 	if w.phase, w.stint = finished, nil; !w.listed {
