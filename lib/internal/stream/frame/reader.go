@@ -150,11 +150,17 @@ func (r *Reader) NextAny() (Frame, error) {
 }
 
 // At adds to err the place of the frame that was read last.
-func (r *Reader) At(err error) error {
+func (r *Reader) At(err error) error { return At(r.offset, err) }
+
+// Offset returns the byte at which the frame that was read last starts.
+func (r *Reader) Offset() int64 { return r.offset }
+
+// At adds to err the place of the frame at that offset.
+func At(offset int64, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("frame at byte %d: %w", r.offset, err)
+	return fmt.Errorf("frame at byte %d: %w", offset, err)
 }
 
 // Ready reports whether the next frame can be read without waiting.

@@ -1,4 +1,4 @@
-package wire
+package codec
 
 import (
 	"fmt"
@@ -46,11 +46,11 @@ func NewWriter(w io.Writer, h Header) *Writer {
 // Write adds a batch. An event with Seq 0 is given the next number. It refuses
 // events that are out of order, and keeps nothing of the batch but its shapes.
 func (w *Writer) Write(b event.Batch) error {
-	for events := b.Events; len(events) > 0; {
-		if err := w.add(&events[0]); err != nil {
+	for i := range b.Events {
+		if err := w.add(&b.Events[i]); err != nil {
 			return err
 		}
-		if events = w.addAlike(events[1:]); len(w.rows)+len(w.pending) >= batchBytes {
+		if len(w.rows)+len(w.pending) >= batchBytes {
 			if err := w.Flush(); err != nil {
 				return err
 			}
@@ -93,36 +93,6 @@ func (w *Writer) add(e *event.Event) error {
 	w.rows, w.previous, w.last = b, at, at
 	w.count++
 	return nil
-}
-
-// addAlike is the fast way through the events that follow one: most have its shape and the
-// next number. It returns those from the first that does not, or for which the frame has no room.
-func (w *Writer) addAlike(events []event.Event) []event.Event {
-	b, at, width := w.rows, w.last, len(w.shape.Names)
-	start, short := alikeStart(width, uint64(w.shapeID))
-	n := 0
-	for ; short && n < len(events) && len(b) < batchBytes; n++ {
-		e := &events[n]
-		if e.Shape != w.shape || e.Seq != at.Seq+1 || e.Time < at.Time || len(e.Values) != width || cap(b)-len(b) < len(start)+pack.MaxInt {
-			break
-		}
-		head := (*[len(start) + pack.MaxInt]byte)(b[len(b):cap(b)])
-		*(*[len(start)]byte)(head[:]) = start
-		size := len(start) + pack.PutInt((*[pack.MaxInt]byte)(head[len(start):]), e.Time-at.Time)
-		longer := event.Append(b[:len(b)+size], e.Values...)
-		if len(longer) > maxEventBytes {
-			break
-		}
-		b, at = longer, e.Point()
-	}
-	w.rows, w.count, w.previous, w.last = b, w.count+n, at, at
-	return events[n:]
-}
-
-// alikeStart returns the three bytes that start a row which has the next number, if its array and its shape need no more.
-func alikeStart(width int, shapeID uint64) (start [3]byte, short bool) {
-	items := len(start) + width
-	return [3]byte{0x90 | byte(items), byte(shapeID), 1}, items < 16 && shapeID < 0x80
 }
 
 func disorder(at, last event.Point) error {
