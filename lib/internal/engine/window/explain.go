@@ -174,7 +174,7 @@ func (x *explanation) residuals(perRun bool) (lines []string) {
 }
 
 func (x *explanation) cost() []string {
-	lines := x.plan.Form.DescribeCost()
+	lines := x.plan.Form.DescribeCost(x.plan)
 	if x.residuals(true) != nil {
 		lines = slices.Insert(lines, 0, "grows with the open runs, since each tests what stands under \"per run\"")
 	}

@@ -16,7 +16,7 @@ type Form interface {
 	// TestedPerRun returns the names whose conditions each waiting run must test by itself.
 	TestedPerRun() (names uint64)
 	// DescribeCost says, for people, what else makes an event cost more as more windows are open.
-	DescribeCost() []string
+	DescribeCost(p *Plan) []string
 	// DescribeMatches says, for people, when a match comes out and what may drop it.
 	DescribeMatches() []string
 
@@ -42,3 +42,5 @@ func newForm(r *syntax.Rule) Form {
 	}
 	return new(Recognize)
 }
+
+const measuredInVain = "grows with the length of matches that are dropped, since a measure calls your function, and the merger cannot"

@@ -2,6 +2,7 @@ package rule
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/cep/cep/lib/internal/lang/expr"
@@ -31,18 +32,33 @@ func (r *Recognize) TestedPerRun() (names uint64) {
 }
 
 // DescribeCost implements Form.
-func (r *Recognize) DescribeCost() (lines []string) {
+func (r *Recognize) DescribeCost(p *Plan) (lines []string) {
 	const noticeable = 10
-	most := 0
-	r.Pattern.Walk(func(p *syntax.Pattern) {
-		if p.Kind == syntax.PatternRepeat {
-			most = max(most, p.Min, p.Max)
+	most, alternates := 0, false
+	r.Pattern.Walk(func(loop *syntax.Pattern) {
+		if loop.Kind == syntax.PatternRepeat {
+			most = max(most, loop.Min, loop.Max)
+			alternates = alternates || loop.Max == syntax.Unbounded && bits.OnesCount64(r.labelsIn(loop)) > 1
 		}
 	})
+	if isLong := alternates || p.OutputGrows(); isLong && r.Skip.Kind == syntax.SkipToNextRow {
+		lines = append(lines, "grows with the length of matches, since they overlap and each is worked out in full")
+	} else if isLong && p.MeasuresCall() {
+		lines = append(lines, measuredInVain)
+	}
 	if most >= noticeable {
 		lines = append(lines, fmt.Sprintf("grows with the count of %d, since there is a run for each count up to it; in a SEQUENCE a count costs nothing", most))
 	}
 	return lines
+}
+
+func (r *Recognize) labelsIn(part *syntax.Pattern) (set uint64) {
+	part.Walk(func(p *syntax.Pattern) {
+		if p.Kind == syntax.PatternVariable {
+			set |= 1 << r.Labels[p]
+		}
+	})
+	return set
 }
 
 // DescribeMatches implements Form.

@@ -100,7 +100,7 @@ func (s *Sequence) TestedPerRun() (names uint64) {
 }
 
 // DescribeCost implements Form.
-func (s *Sequence) DescribeCost() (lines []string) {
+func (s *Sequence) DescribeCost(p *Plan) (lines []string) {
 	perRun := s.TestedPerRun()
 	for label, name := range s.Names {
 		if name.ReadsRuns() && perRun>>label&1 == 0 {
@@ -111,6 +111,9 @@ func (s *Sequence) DescribeCost() (lines []string) {
 		if at.Kind == Each {
 			lines = append(lines, "grows with the runs that wait for "+s.Names[at.Label].Text+", since each may get a copy")
 		}
+	}
+	if p.OutputGrows() && p.MeasuresCall() && (s.SkipPastLast || s.Suppress > 0) {
+		lines = append(lines, measuredInVain)
 	}
 	return lines
 }
