@@ -40,7 +40,7 @@ func (r *records) cell(text string, index int, k kind) (event.Value, error) {
 		return event.Value{}, nil
 	case k == guessed && (isDigit(text[0]) || text[0] == '-' || text[0] == '.' || text[0] == minusSign[0]):
 		return r.number(text, index)
-	case k == guessed && len(text) <= len("false") && (strings.EqualFold(text, "true") || strings.EqualFold(text, "false")):
+	case k == guessed && len(text) <= len("false") && text[len(text)-1]|0x20 == 'e' && (strings.EqualFold(text, "true") || strings.EqualFold(text, "false")):
 		return event.Bool(len(text) == len("true")), nil
 	case k == guessed || k == asText:
 		return event.Text(text), nil
@@ -54,6 +54,16 @@ func (r *records) cell(text string, index int, k kind) (event.Value, error) {
 
 // number guesses whether text is a number.
 func (r *records) number(text string, index int) (event.Value, error) {
+	m := point
+	if t := r.state.Table; t != nil {
+		m = t.Marks[index]
+	}
+	switch v, size := leadingNumber(text, m); {
+	case size == len(text) && (m == point || m == comma || v.Kind() == event.KindInt):
+		return v, nil
+	case size > 0 && size < len(text) && (text[size] == '-' || text[size] == ':' || text[size] == '/'):
+		return event.Text(text), nil
+	}
 	plain, err := r.plain(text, index)
 	if n, ok := integer(plain); ok {
 		return event.Int(n), nil

@@ -52,6 +52,9 @@ type clock struct {
 	state *clockState
 	ahead func() string // the input that is at hand and still unread
 
+	dates dates
+	today calendarDay // the last that was worked out
+
 	// From steadyFrom to steadyUntil on the wall, in seconds, the zone has this offset.
 	steadyFrom, steadyUntil int64
 	offset                  int64
@@ -114,8 +117,8 @@ func (c *clock) parse(text string) (int64, error) {
 		}
 		return 0, errRange
 	}
-	if d, ok := parseDate(text); ok && (!numeric || d.year >= 1900 && d.year < 2100) {
-		return c.instant(d)
+	if d, ok := c.dates.parse(text); ok && (!numeric || d.year >= 1900 && d.year < 2100) {
+		return c.instant(*d)
 	}
 	if !numeric {
 		return 0, errNoDate
@@ -136,9 +139,9 @@ func (c *clock) instant(d date) (nanos int64, err error) {
 		}
 	}
 	if d.year == 0 {
-		d.year = c.year(d)
+		d.year = c.year(&d)
 	}
-	seconds, ok := d.wall()
+	seconds, ok := c.wall(&d)
 	switch {
 	case d.year < firstYear || d.year > lastYear:
 		return 0, errRange
@@ -150,6 +153,21 @@ func (c *clock) instant(d date) (nanos int64, err error) {
 		seconds, err = c.inZone(seconds, d.abbreviation)
 	}
 	return seconds*int64(time.Second) + int64(d.nanos), err
+}
+
+type calendarDay struct {
+	year, month, day int
+	midnight         int64
+	exists           bool
+}
+
+// wall returns the seconds from 1970 to the date as if it were in UTC, if the calendar has that day.
+func (c *clock) wall(d *date) (seconds int64, ok bool) {
+	if t := &c.today; t.day != d.day || t.month != d.month || t.year != d.year {
+		midnight := time.Date(d.year, time.Month(d.month), d.day, 0, 0, 0, 0, time.UTC)
+		*t = calendarDay{d.year, d.month, d.day, midnight.Unix(), d.month <= 12 && (d.day <= 28 || midnight.Day() == d.day)}
+	}
+	return c.today.midnight + int64(d.hour*3600+d.minute*60+d.second), c.today.exists
 }
 
 func (c *clock) settleOrder(d *date) error {
@@ -189,7 +207,7 @@ func orderShown(first, second int) string {
 
 // year gives a date the year that puts it nearest to the event before. The
 // first is in --year, or else as late as it can be without lying in the future.
-func (c *clock) year(d date) int {
+func (c *clock) year(d *date) int {
 	if c.state.Last == 0 && c.Year != 0 {
 		return c.Year
 	}
@@ -198,8 +216,13 @@ func (c *clock) year(d date) int {
 	if c.state.Last == 0 {
 		latest = c.state.Reference + day // the writer's zone may be ahead
 	}
+	// Most often the year is that of the last date, and no other can be as near.
+	d.year = c.today.year
+	if seconds, _ := c.wall(d); c.state.Last != 0 && max(seconds-c.state.Last, c.state.Last-seconds) < halfYear/2 {
+		return d.year
+	}
 	d.year = time.Unix(latest, 0).UTC().Year()
-	if seconds, _ := d.wall(); seconds > latest {
+	if seconds, _ := c.wall(d); seconds > latest {
 		d.year--
 	}
 	for c.state.Last == 0 && d.month == 2 && d.day == 29 && d.year%4 != 0 {

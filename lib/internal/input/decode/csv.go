@@ -60,6 +60,12 @@ func filledWidth(cells []string) int {
 // splitCells appends a row's cells, unquoted and without the spaces around them.
 func splitCells(cells []string, row string, separator byte) ([]string, error) {
 	for len(cells) < maxFields {
+		if row != "" && row[0] == '"' {
+			if end := indexEither(row, 1, '\n', '"'); end+1 < len(row) && row[end] == '"' && row[end+1] == separator {
+				cells, row = append(cells, row[1:end]), row[end+2:] // nothing within the quotes needs a change
+				continue
+			}
+		}
 		end := 0
 		for end < len(row) && row[end] != separator {
 			end++
@@ -92,7 +98,10 @@ func quotedCell(row string, separator byte) (cell string, end int, err error) {
 		end = len(row) - closing
 	}
 	if end += closing; trim(row[closing+1:end]) == "" {
-		return strings.ReplaceAll(strings.ReplaceAll(row[open+1:closing], `""`, `"`), "\r\n", "\n"), end, nil
+		if cell = row[open+1 : closing]; indexEither(cell, 0, '"', '\n') < len(cell) {
+			cell = strings.ReplaceAll(strings.ReplaceAll(cell, `""`, `"`), "\r\n", "\n")
+		}
+		return cell, end, nil
 	}
 	if separator != '\t' {
 		return "", 0, fmt.Errorf(`text follows the closing quote of %.40q; within quotes, write a quote as ""`, row[open:end])

@@ -3,7 +3,6 @@ package decode
 import (
 	"errors"
 	"strings"
-	"time"
 )
 
 // date is a time as it was written.
@@ -14,6 +13,7 @@ type date struct {
 	zoned                       bool
 	offset                      int    // seconds east of UTC, if zoned
 	abbreviation                string // a zone's, such as CET, without an offset
+	secondsFrom, secondsTo      int    // the seconds and their fraction, as distances from the end of the text
 	eitherWay                   bool   // day and month may be the other way round
 }
 
@@ -60,6 +60,30 @@ func parseDate(text string) (d date, ok bool) {
 		d.day >= 1 && d.day <= 31 && d.month >= 1 && (d.month <= 12 || d.eitherWay && d.month <= 31 && d.day <= 12)
 }
 
+// dates parses dates, and remembers the last: the next is most often the same up to its seconds.
+type dates struct {
+	text string
+	last date
+}
+
+// parse is parseDate. The result is good until the next call.
+func (m *dates) parse(text string) (*date, bool) {
+	d := &m.last
+	if from, to := len(text)-d.secondsFrom, len(text)-d.secondsTo; len(text) == len(m.text) && from < to && text[:from] == m.text[:from] && text[to:] == m.text[to:] {
+		second, fraction := text[from:from+2], text[min(from+3, to):to]
+		if digits(second) && second[0] < '6' && (from+2 == to || text[from+2] == m.text[from+2] && digits(fraction)) {
+			d.second, d.nanos = int(second[0]-'0')*10+int(second[1]-'0'), nanoseconds(fraction)
+			return d, true
+		}
+	}
+	var ok bool
+	if *d, ok = parseDate(text); !ok {
+		d.secondsFrom, d.secondsTo = 0, 0
+	}
+	m.text = text
+	return d, ok
+}
+
 func (t *dateText) monthFirst(d *date) {
 	d.month = t.month()
 	t.need(" -/.")
@@ -91,12 +115,14 @@ func (t *dateText) timeOfDay(d *date) {
 	colons := t.skip(":.")
 	d.minute = t.number(2, 2)
 	if colons && t.skip(":.") || !colons && t.rest != "" && isDigit(t.rest[0]) {
+		d.secondsFrom = len(t.rest)
 		d.second = t.number(2, 2)
 		if t.skip(".,") {
 			var fraction string
 			fraction, t.rest = leadingDigits(t.rest)
 			d.nanos, t.bad = nanoseconds(fraction), t.bad || fraction == ""
 		}
+		d.secondsTo = len(t.rest)
 	}
 	if t.rest == "" {
 		return
@@ -110,12 +136,11 @@ func (t *dateText) timeOfDay(d *date) {
 }
 
 func nanoseconds(fraction string) (nanos int) {
-	for i := range 9 {
-		if nanos *= 10; i < len(fraction) {
-			nanos += int(fraction[i] - '0')
-		}
+	fraction = fraction[:min(len(fraction), 9)]
+	for i := range len(fraction) {
+		nanos = nanos*10 + int(fraction[i]-'0')
 	}
-	return nanos
+	return nanos * int(powersOfTen[9-len(fraction)])
 }
 
 func isUTC(name string) bool { return name == "Z" || name == "z" || name == "UTC" || name == "GMT" }
@@ -209,11 +234,4 @@ func named(word string, names []string) int {
 		}
 	}
 	return 0
-}
-
-// wall returns the seconds from 1970 to the date as if it were in UTC, if the calendar has that day.
-func (d *date) wall() (seconds int64, ok bool) {
-	midnight := time.Date(d.year, time.Month(d.month), d.day, 0, 0, 0, 0, time.UTC)
-	ok = d.month <= 12 && (d.day <= 28 || midnight.Day() == d.day)
-	return midnight.Unix() + int64(d.hour*3600+d.minute*60+d.second), ok
 }

@@ -57,14 +57,20 @@ type Decoder struct {
 	scanner scanner
 	records records
 	events  []event.Event
+	size    int  // of the batch, in events and their values
 	drained bool // no whole record is at hand
 	warned  bool // of the encoding
+
+	blocks func() *Block
+	block  *Block // the last one
+	agreed int    // the first of its steps that does not lie behind
 }
 
-// NewDecoder returns a decoder for the input of that name, which r gives from state.Offset on.
-func NewDecoder(r io.Reader, name string, o *Options, state State) *Decoder {
-	d := &Decoder{name: name, state: state, drained: true}
-	d.scanner = scanner{in: r, state: &d.state, live: o.Live}
+// NewDecoder returns a decoder for the input of that name, which blocks gives from state.Offset on.
+// A block, decoded or not, is in use until the next is asked for.
+func NewDecoder(blocks func() *Block, name string, o *Options, state State) *Decoder {
+	d := &Decoder{name: name, state: state, drained: true, blocks: blocks}
+	d.scanner = scanner{state: &d.state, live: o.Live}
 	d.records.start(name, o, &d.state, func() string { return d.scanner.text })
 	return d
 }
@@ -88,8 +94,9 @@ func (d *Decoder) Fields() (names []string, known bool) {
 // events: io.EOF, an *Unreadable after which reading may go on, or a failure.
 func (d *Decoder) Read() ([]event.Event, error) {
 	d.events, d.records.values = d.events[:0], d.records.values[:0]
-	if !d.Ready() {
-		if err := d.scanner.fill(); err != nil {
+	if d.size = 0; !d.Ready() {
+		d.block, d.agreed = d.blocks(), 0
+		if err := d.scanner.fill(d.block); err != nil {
 			return nil, fmt.Errorf("%s: %w", d.name, err)
 		}
 	}
@@ -101,27 +108,38 @@ func (d *Decoder) Read() ([]event.Event, error) {
 			return nil, d.drain()
 		}
 	}
-	for d.addPlainRows(); !d.full(); d.addPlainRows() {
-		record, line, err := d.scanner.next()
-		if line == 0 && err != nil {
-			return d.events, fmt.Errorf("%s:%d: %w", d.name, d.state.Line+1, err)
-		} else if line == 0 {
+	for d.size < batchValues {
+		if len(d.block.steps) > 0 && d.adopt() {
+			continue
+		}
+		if more, err := d.step(); err != nil {
+			return d.events, err
+		} else if !more {
 			return d.events, d.drain()
-		}
-		if d.state.Seq++; d.state.Format != JSONArray {
-			d.state.Seq = d.state.Base + line
-		}
-		if err == nil {
-			err = d.add(record, line)
-		}
-		if err != nil {
-			return d.events, d.unreadable(record, line, err)
 		}
 	}
 	return d.events, nil
 }
 
-func (d *Decoder) full() bool { return len(d.records.values)+len(d.events) >= batchValues }
+// step decodes one record, and reports whether a whole one was at hand.
+func (d *Decoder) step() (bool, error) {
+	record, line, err := d.scanner.next()
+	if line == 0 && err != nil {
+		return false, fmt.Errorf("%s:%d: %w", d.name, d.state.Line+1, err)
+	} else if line == 0 {
+		return false, nil
+	}
+	if d.state.Seq++; d.state.Format != JSONArray {
+		d.state.Seq = d.state.Base + line
+	}
+	if err == nil {
+		err = d.add(record, line)
+	}
+	if err != nil {
+		return true, d.unreadable(record, line, err)
+	}
+	return true, nil
+}
 
 func (d *Decoder) drain() error {
 	if d.drained = true; !d.scanner.ended {
@@ -136,11 +154,11 @@ func (d *Decoder) drain() error {
 // begin finds the format and the header, if enough of the input is at hand.
 func (d *Decoder) begin() error {
 	s, o := &d.scanner, d.records.options
-	s.adoptReturns()
 	// Looking through a long line again after every read would take its length squared.
-	if n := len(s.text); n > 2*readSize && n <= MaxRecord && !s.ended && !strings.Contains(s.text[n-readSize:], "\n") {
+	if n := len(s.text); n > 2*readSize && n <= MaxRecord && !s.ended && !strings.ContainsAny(s.text[n-readSize:], "\r\n") {
 		return nil
 	}
+	s.adoptReturns()
 	enough := s.ended || len(s.text) > MaxRecord
 	if strings.TrimLeft(s.text, " \t\r\n"+byteOrderMark) == "" && len(s.text) <= MaxRecord {
 		return nil
@@ -194,7 +212,9 @@ func (d *Decoder) beginTable(enough bool) error {
 }
 
 func (d *Decoder) add(record string, line uint64) error {
-	record = strings.TrimLeft(record, "\x00") // a log that is truncated under its writer goes on after a hole
+	for record != "" && record[0] == 0 { // a log that is truncated under its writer goes on after a hole
+		record = record[1:]
+	}
 	if !d.scanner.ascii {
 		if !d.warned && foreign(record) {
 			d.warned = true
@@ -211,10 +231,14 @@ func (d *Decoder) add(record string, line uint64) error {
 	if l == nil || err != nil {
 		return err
 	}
-	if err = d.records.stamp(l, e); err == nil {
-		e.Seq, d.events = d.state.Seq, events
+	if err = d.records.stamp(l, e); err != nil {
+		return err
 	}
-	return err
+	e.Seq, d.events, d.size = d.state.Seq, events, d.size+1+len(e.Values)
+	if r := &d.records; !r.projecting && r.options.Fields != nil {
+		r.noteFields(e)
+	}
+	return nil
 }
 
 func (d *Decoder) unreadable(record string, line uint64, cause error) error {

@@ -36,8 +36,8 @@ func show(e event.Event) string {
 	return fmt.Sprintf("%s %s", render.AppendTime(nil, e.Time, nil), render.AppendJSON(nil, event.Object(e.Shape.Names, e.Values), nil))
 }
 
-// step reads once, and returns a line for each event and error.
-func step(d *Decoder) (lines []string, done bool) {
+// readOnce reads once, and returns a line for each event and error.
+func readOnce(d *Decoder) (lines []string, done bool) {
 	events, err := d.Read()
 	for _, e := range events {
 		lines = append(lines, show(e))
@@ -50,10 +50,23 @@ func step(d *Decoder) (lines []string, done bool) {
 	return lines, err != nil
 }
 
+// newDecoder returns a decoder whose every block is decoded ahead, with a guess that is one block old.
+func newDecoder(r io.Reader, name string, o *Options, state State) (d *Decoder) {
+	cutter, block := Cutter{In: r}, new(Block)
+	var guess *Guess
+	d = NewDecoder(func() *Block {
+		cutter.Cut(block, guess)
+		block.Decode(name, o)
+		guess = d.Guess()
+		return block
+	}, name, o, state)
+	return d
+}
+
 func drain(d *Decoder) (all []string) {
 	for done := false; !done; {
 		var lines []string
-		lines, done = step(d)
+		lines, done = readOnce(d)
 		all = append(all, lines...)
 	}
 	return all
@@ -64,7 +77,7 @@ func read(o *Options, r io.Reader) string {
 	if err != nil {
 		return "fail " + err.Error()
 	}
-	return strings.Join(drain(NewDecoder(r, "in", o, Start(written))), "\n")
+	return strings.Join(drain(newDecoder(r, "in", o, Start(written))), "\n")
 }
 
 func encode(e encoding.Encoding, text string) string {
@@ -252,7 +265,7 @@ func (e endless) Read(p []byte) (int, error) {
 
 func TestALongLineIsRefusedBeforeItsEnd(t *testing.T) {
 	for _, start := range []string{"", "a,b\n1,", "{\"a\":1}\n{\"a\":\""} {
-		d := NewDecoder(io.MultiReader(strings.NewReader(start), io.LimitReader(endless('x'), MaxRecord+2*readSize), iotest.ErrReader(io.ErrNoProgress)), "in", options(t, noTime), State{})
+		d := newDecoder(io.MultiReader(strings.NewReader(start), io.LimitReader(endless('x'), MaxRecord+2*readSize), iotest.ErrReader(io.ErrNoProgress)), "in", options(t, noTime), State{})
 		var err error
 		for err == nil {
 			_, err = d.Read()
@@ -287,9 +300,9 @@ func TestALiveLogsFirstLineWaitsForNoSecond(t *testing.T) {
 func TestAReplacementMayHaveAnotherHeaderOrNone(t *testing.T) {
 	o := options(t, Flags{TimeFormat: "s"})
 	for input, want := range map[string]string{"2,y\n": `{"t":2,"a":"y"}`, "t,a\n2,y\n": `{"t":2,"a":"y"}`, "b;t\ny;2\n": `{"b":"y","t":2}`, "2,T\n": `{"t":2,"a":"T"}`} {
-		first := NewDecoder(strings.NewReader("t,a\n1,x\n"), "in", o, State{})
+		first := newDecoder(strings.NewReader("t,a\n1,x\n"), "in", o, State{})
 		drain(first)
-		if got := drain(NewDecoder(strings.NewReader(input), "in", o, first.State().Replaced())); len(got) != 1 || !strings.HasSuffix(got[0], want) {
+		if got := drain(newDecoder(strings.NewReader(input), "in", o, first.State().Replaced())); len(got) != 1 || !strings.HasSuffix(got[0], want) {
 			t.Errorf("%q: got %v", input, got)
 		}
 	}
@@ -297,13 +310,13 @@ func TestAReplacementMayHaveAnotherHeaderOrNone(t *testing.T) {
 
 // checkResumes wants the state after each read, stored and restored, to give the rest of the events.
 func checkResumes(t *testing.T, o *Options, input string) {
-	d := NewDecoder(iotest.HalfReader(&chunked{input}), "in", o, Start(written))
+	d := newDecoder(iotest.HalfReader(&chunked{input}), "in", o, Start(written))
 	var states []State
 	var all []string
 	var counts []int
 	for done := false; !done; {
 		var lines []string
-		if lines, done = step(d); !done && d.State().Events > 0 {
+		if lines, done = readOnce(d); !done && d.State().Events > 0 {
 			states, counts = append(states, d.State()), append(counts, len(all)+len(lines))
 		}
 		all = append(all, lines...)
@@ -313,7 +326,7 @@ func checkResumes(t *testing.T, o *Options, input string) {
 		if stored, err := json.Marshal(state); err != nil || json.Unmarshal(stored, &restored) != nil {
 			t.Fatalf("the state %+v cannot be stored", state)
 		}
-		got := drain(NewDecoder(strings.NewReader(input[state.Offset:]), "in", o, restored))
+		got := drain(newDecoder(strings.NewReader(input[state.Offset:]), "in", o, restored))
 		if want := all[counts[i]:]; strings.Join(got, "\n") != strings.Join(want, "\n") {
 			t.Fatalf("%q from byte %d: got %q, want %q", input, state.Offset, got, want)
 		}

@@ -64,7 +64,7 @@ func recogniseLine(line string) string {
 	if l, _ := r.splitCombined(line); l != nil {
 		return Combined
 	}
-	if when, rest := cutLogTime(line); when != "" && isMessage(rest) {
+	if when, rest := r.cutLogTime(line); when != "" && isMessage(rest) {
 		if r.cells = nil; r.isSyslog(line, when) {
 			return Syslog
 		}

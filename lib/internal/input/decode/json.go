@@ -4,186 +4,292 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/valyala/fastjson"
-
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/pack"
+	"github.com/cep/cep/lib/internal/stream/chunk"
 )
 
-// maxJSONValues bounds the parser's tree, which takes some 100 bytes a value.
-const maxJSONValues = 1 << 18
+const (
+	maxJSONValues = 1 << 18 // in one text
+	maxJSONDepth  = 300     // bounds the stack while a text that is too deep is checked to its end
+)
 
 var errDeep = fmt.Errorf("the JSON is nested more than %d deep", pack.MaxDepth)
 
-// JSON turns JSON texts into values. The zero JSON is ready, and reusing one saves allocation.
+// JSON turns JSON texts into values in one pass, and what is nested straight
+// into msgpack. The zero JSON is ready, and reusing one saves allocation.
 type JSON struct {
-	parser  fastjson.Parser
-	scratch []byte
-	number  []byte
-	text    strings.Builder // a block that many values share
+	text string
+	at   int
+
+	fault  error // in the syntax; it ends the reading
+	misfit error // a value that no event can hold; a fault further on is reported first
+	ascii  bool  // text is
+
+	packed  []byte
+	escaped []byte
+	block   strings.Builder // that many values share
+	paths   []string        // a stack of what is wanted at each level
 	repair  bool            // give text that came through escapes the spelling of all other input
 }
 
 // Value parses one JSON text. Integers never pass through a float: one too
 // large for an int64 becomes its decimal text.
-func (j *JSON) Value(text string) (event.Value, error) {
-	tree, err := j.parse(text)
-	if err != nil {
-		return event.Value{}, err
+func (j *JSON) Value(text string) (v event.Value, err error) {
+	if j.start(text); j.fault == nil {
+		v = j.value(0, nil)
 	}
-	return j.convert(tree, pack.MaxDepth)
+	return v, j.finish()
 }
 
-func (j *JSON) parse(text string) (*fastjson.Value, error) {
+func (j *JSON) start(text string) {
+	j.text, j.at, j.fault, j.misfit, j.ascii = text, 0, nil, nil, isASCII(text)
 	if len(text) > maxJSONValues {
-		if err := checkJSONSize(text); err != nil {
-			return nil, err
-		}
+		j.fault = checkJSONSize(text)
 	}
-	tree, err := j.parser.Parse(text)
-	if err == nil {
-		return tree, nil
-	}
-	// The library's message repeats itself for each level, and quotes the rest of the text.
-	cause, _, _ := strings.Cut(err.Error(), "; unparsed tail")
-	if strings.Contains(cause, "too big depth") {
-		return nil, errDeep
-	}
-	for strings.HasPrefix(cause, "cannot parse") && strings.Contains(cause, ": ") {
-		_, cause, _ = strings.Cut(cause, ": ")
-	}
-	return nil, fmt.Errorf("bad JSON: %.80s", cause)
 }
 
-func checkJSONSize(text string) error {
-	var scan quoteScanner
-	values, depth := 0, 0
-	for i := range len(text) {
-		switch c := text[i]; {
-		case !scan.outside(c):
-		case c == ',':
-			values++
-		case c == '[' || c == '{':
-			values, depth = values+1, depth+1
-		case c == ']' || c == '}':
-			depth--
+// finish returns what was wrong with the text.
+func (j *JSON) finish() error {
+	if j.peek(); j.fault == nil && j.at < len(j.text) {
+		tail := j.text[j.at:]
+		if len(tail) > 80 {
+			tail = tail[:40] + "..." + tail[len(tail)-40:]
 		}
-		if depth > pack.MaxDepth {
-			return errDeep
-		} else if values > maxJSONValues {
-			return fmt.Errorf("the JSON holds more than %d values", maxJSONValues)
-		}
+		j.fail(fmt.Sprintf("unexpected tail: %q", tail))
 	}
-	return nil
+	if j.fault != nil {
+		return j.fault
+	}
+	return j.misfit
 }
 
-// quoteScanner tells structure from quoted strings with backslash escapes, a byte at a time.
-type quoteScanner struct{ quoted, escaped bool }
+func (j *JSON) fail(cause string) {
+	if j.fault == nil {
+		j.fault = fmt.Errorf("bad JSON: %.80s", cause)
+	}
+	j.at = len(j.text)
+}
 
-// outside reports whether c, the next byte, is no part of a string.
-func (s *quoteScanner) outside(c byte) bool {
-	switch {
-	case s.escaped:
-		s.escaped = false
-	case c == '"':
-		s.quoted = !s.quoted
-	case s.quoted:
-		s.escaped = c == '\\'
+func (j *JSON) refuse(misfit error) {
+	if j.misfit == nil {
+		j.misfit = misfit
+	}
+}
+
+// peek passes over white space, and returns the next byte, or 0 at the end.
+func (j *JSON) peek() byte {
+	for ; j.at < len(j.text); j.at++ {
+		if c := j.text[j.at]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			return c
+		}
+	}
+	return 0
+}
+
+// value reads a value that so many arrays and objects enclose. Of an object it keeps the members that paths lead to, or all if paths is nil.
+func (j *JSON) value(depth int, paths []string) event.Value {
+	kind := event.KindObject
+	switch j.peek() {
+	case '"':
+		return event.Text(j.quoted())
+	case '[':
+		kind = event.KindArray
+	case '{':
 	default:
-		return true
+		return j.scalar()
 	}
+	j.packed = j.packed[:0]
+	j.pack(depth, paths)
+	return chunk.Packed(kind, j.keep(j.packed))
+}
+
+// pack appends the next value to j.packed.
+func (j *JSON) pack(depth int, paths []string) {
+	start, count := len(j.packed), 0
+	var head [5]byte
+	switch j.peek() {
+	case '"':
+		j.packed = pack.AppendText(j.packed, j.quoted())
+	case '[':
+		j.packed = append(j.packed, 0)
+		for more := j.open(']', depth); more; more = j.next(']') {
+			j.pack(depth+1, nil)
+			count++
+		}
+		j.packed = slices.Replace(j.packed, start, start+1, pack.AppendArray(head[:0], count)...)
+	case '{':
+		j.packed = append(j.packed, 0)
+		for more, top := j.open('}', depth), len(j.paths); more; more, j.paths = j.next('}'), j.paths[:top] {
+			name := j.name()
+			if inner, wanted := j.narrow(paths, name); wanted {
+				j.packed = pack.AppendText(j.packed, name)
+				j.pack(depth+1, inner)
+				count++
+			} else {
+				j.skip(depth + 1)
+			}
+		}
+		j.packed = slices.Replace(j.packed, start, start+1, pack.AppendMap(head[:0], count)...)
+	default:
+		j.packed = event.Append(j.packed, j.scalar())
+	}
+}
+
+// skip checks the next value as pack does, and keeps nothing.
+func (j *JSON) skip(depth int) {
+	switch j.peek() {
+	case '"':
+		j.rawQuoted()
+	case '[':
+		for more := j.open(']', depth); more; more = j.next(']') {
+			j.skip(depth + 1)
+		}
+	case '{':
+		for more := j.open('}', depth); more; more = j.next('}') {
+			j.name()
+			j.skip(depth + 1)
+		}
+	default:
+		j.scalar()
+	}
+}
+
+// open enters an array or object, and reports whether it has a first item.
+func (j *JSON) open(closing byte, depth int) bool {
+	if depth >= maxJSONDepth {
+		j.fault, j.at = errDeep, len(j.text)
+		return false
+	} else if depth >= pack.MaxDepth {
+		j.refuse(errDeep)
+	}
+	j.at++
+	if j.peek() == closing {
+		j.at++
+		return false
+	} else if j.at == len(j.text) {
+		j.fail(fmt.Sprintf("missing '%c'", closing))
+	}
+	return j.fault == nil
+}
+
+// next reports whether another item follows one.
+func (j *JSON) next(closing byte) bool {
+	c := j.peek()
+	if c == ',' || c == closing {
+		j.at++
+		return c == ','
+	}
+	noun := "object"
+	if closing == ']' {
+		noun = "array"
+	}
+	if j.at == len(j.text) {
+		j.fail("unexpected end of " + noun)
+	}
+	j.fail("missing ',' after " + noun + " value")
 	return false
 }
 
-// convert makes a value of a tree that may be depth deep.
-func (j *JSON) convert(tree *fastjson.Value, depth int) (event.Value, error) {
-	switch tree.Type() {
-	case fastjson.TypeNumber:
-		j.number = tree.MarshalTo(j.number[:0])
-		return jsonNumber(j.keep(j.number))
-	case fastjson.TypeString:
-		return event.Text(j.keepText(tree.GetStringBytes())), nil
-	case fastjson.TypeTrue, fastjson.TypeFalse:
-		return event.Bool(tree.GetBool()), nil
-	case fastjson.TypeNull:
-		return event.Value{}, nil
+// name reads a member's name and its colon.
+func (j *JSON) name() string {
+	if j.peek() != '"' {
+		j.fail(`cannot find opening '"" for object key`)
+		return ""
 	}
-	j.scratch = j.scratch[:0]
-	var value [1]event.Value
-	err := j.encode(tree, depth)
-	if err == nil {
-		_, err = event.Decode(value[:], j.keep(j.scratch))
+	name := j.quoted()
+	if j.peek() != ':' {
+		j.fail("missing ':' after object key")
+		return ""
 	}
-	return value[0], err
+	j.at++
+	return name
 }
 
-// encode appends a tree to j.scratch as msgpack.
-func (j *JSON) encode(tree *fastjson.Value, depth int) (err error) {
-	switch kind := tree.Type(); {
-	case kind == fastjson.TypeString:
-		j.scratch = pack.AppendText(j.scratch, j.keepText(tree.GetStringBytes()))
-	case kind != fastjson.TypeArray && kind != fastjson.TypeObject:
-		var value event.Value
-		value, err = j.convert(tree, 0)
-		j.scratch = event.Append(j.scratch, value)
-	case depth == 0:
-		return errDeep
-	case kind == fastjson.TypeArray:
-		items := tree.GetArray()
-		j.scratch = pack.AppendArray(j.scratch, len(items))
-		for i := 0; i < len(items) && err == nil; i++ {
-			err = j.encode(items[i], depth-1)
-		}
-	default:
-		members := tree.GetObject()
-		j.scratch = pack.AppendMap(j.scratch, members.Len())
-		members.Visit(func(name []byte, member *fastjson.Value) {
-			if err == nil {
-				j.scratch = pack.AppendText(j.scratch, j.keepText(name))
-				err = j.encode(member, depth-1)
-			}
-		})
+func (j *JSON) scalar() event.Value {
+	s := j.text[j.at:]
+	if v, size := leadingNumber(s, point); size > 0 && (size == len(s) || !inNumber(s[size])) {
+		j.at += size
+		return v
 	}
-	return err
+	switch {
+	case s == "":
+		j.fail("cannot parse empty string")
+	case strings.HasPrefix(s, "true"):
+		j.at += len("true")
+		return event.Bool(true)
+	case strings.HasPrefix(s, "false"):
+		j.at += len("false")
+		return event.Bool(false)
+	case strings.HasPrefix(s, "null"):
+		j.at += len("null")
+	case s[0] == 't' || s[0] == 'f' || s[0] == 'n' && !notFinite(s):
+		j.fail(fmt.Sprintf("unexpected value found: %.80q", s))
+	default:
+		return j.number(s)
+	}
+	return event.Value{}
+}
+
+func inNumber(c byte) bool { return isDigit(c) || c == '.' || c == '-' || c == '+' || c|0x20 == 'e' }
+
+func notFinite(s string) bool {
+	return len(s) >= 3 && (strings.EqualFold(s[:3], "inf") || strings.EqualFold(s[:3], "nan"))
+}
+
+// number reads the number that s starts with. NaN and inf, which some writers give for a missing number, are NULL.
+func (j *JSON) number(s string) event.Value {
+	size := 0
+	for size < len(s) && inNumber(s[size]) {
+		size++
+	}
+	if size < len(s) && (size == 0 || size == 1 && (s[0] == '-' || s[0] == '+')) {
+		if !notFinite(s[size:]) {
+			j.fail(fmt.Sprintf("unexpected char: %q", s[:1]))
+			return event.Value{}
+		}
+		size += len("nan")
+	}
+	j.at, s = j.at+size, s[:size]
+	if n, ok := integer(s); ok {
+		return event.Int(n)
+	}
+	f, err := strconv.ParseFloat(s, 64)
+	switch {
+	case digits(strings.TrimPrefix(s, "-")) || errors.Is(err, strconv.ErrRange):
+		return event.Text(s)
+	case err != nil:
+		j.refuse(fmt.Errorf("bad JSON: %.40q is not a number", s))
+	case !math.IsNaN(f) && !math.IsInf(f, 0):
+		return event.Float(f)
+	}
+	return event.Value{}
+}
+
+// member returns the text of an object's member of that exact name, or "".
+func (j *JSON) member(object, name string) string {
+	j.start(object)
+	for more := j.peek() == '{' && j.open('}', 0); more; more = j.next('}') {
+		found := j.name() == name
+		j.peek()
+		start := j.at
+		if j.skip(0); found {
+			return object[start:j.at]
+		}
+	}
+	return ""
 }
 
 // keep copies b out of memory that will be reused, without an allocation of its own.
 func (j *JSON) keep(b []byte) string {
-	if j.text.Cap()-j.text.Len() < len(b) {
-		j.text.Reset()
-		j.text.Grow(max(len(b), 16<<10))
+	if j.block.Cap()-j.block.Len() < len(b) {
+		j.block.Reset()
+		j.block.Grow(max(len(b), 16<<10))
 	}
-	j.text.Write(b)
-	return j.text.String()[j.text.Len()-len(b):]
-}
-
-func (j *JSON) keepText(b []byte) string {
-	if j.repair {
-		return repair(j.keep(b))
-	}
-	return j.keep(b)
-}
-
-// jsonNumber reads what the library took for a number, and has not checked.
-// NaN and inf, which some writers give for a missing number, are NULL.
-func jsonNumber(text string) (event.Value, error) {
-	if n, ok := integer(text); ok {
-		return event.Int(n), nil
-	}
-	if digits(strings.TrimPrefix(text, "-")) {
-		return event.Text(text), nil
-	}
-	f, err := strconv.ParseFloat(text, 64)
-	switch {
-	case errors.Is(err, strconv.ErrRange):
-		return event.Text(text), nil
-	case err != nil:
-		return event.Value{}, fmt.Errorf("bad JSON: %.40q is not a number", text)
-	case math.IsNaN(f) || math.IsInf(f, 0):
-		return event.Value{}, nil
-	}
-	return event.Float(f), nil
+	j.block.Write(b)
+	return j.block.String()[j.block.Len()-len(b):]
 }

@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,10 +13,8 @@ type layout struct {
 	shape  *event.Shape
 	kinds  []kind
 	typed  bool        // some kind is not guessed
-	flat   bool        // parseFlat may try its records
 	time   []fieldPath // one field, or a date and a time of day
 	noTime error       // why there is none
-	whole  int         // the field that is all of the time, or -1
 }
 
 // fieldPath leads to a field, and on into its nested objects.
@@ -55,11 +52,7 @@ func (r *records) layoutOf(names []string, text ...string) *layout {
 			l.kinds[i] = asText
 		}
 	}
-	l.flat = !l.typed && !bytes.ContainsAny(r.key, `"\`)
 	l.time, l.noTime = r.findTime(l.shape.Names)
-	if l.whole = -1; len(l.time) == 1 && len(l.time[0].nested) == 0 && !r.options.NoTime && !r.options.ArrivalTime {
-		l.whole = l.time[0].index
-	}
 	r.layouts[string(r.key)], r.last = l, l
 	return l
 }

@@ -51,17 +51,17 @@ func logfmtValue(text string) (value, rest string, err error) {
 	return value, rest, nil
 }
 
+var unescaper = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
+
 // cutQuoted takes a quoted string from the start of text, with \" and \\ unescaped.
 func cutQuoted(text string) (value, rest string, ok bool) {
 	escaped := false
-	for i := 1; i < len(text) && text[0] == '"'; i++ {
-		switch text[i] {
-		case '\\':
-			escaped = true
-			i++
-		case '"':
+	for i := 1; strings.HasPrefix(text, `"`); i, escaped = i+2, true {
+		if i = indexEither(text, i, '"', '\\'); i >= len(text) {
+			break
+		} else if text[i] == '"' {
 			if value = text[1:i]; escaped {
-				value = strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(value)
+				value = unescaper.Replace(value)
 			}
 			return value, text[i+1:], true
 		}

@@ -72,7 +72,7 @@ func (m *Messages) parseMap(data string, e *event.Event) (*layout, error) {
 		return nil, fmt.Errorf("bad msgpack: %d bytes follow the map", len(rest))
 	}
 	r := &m.records
-	r.names, r.cells, r.tree = r.names[:0], nil, nil
+	r.names, r.cells = r.names[:0], nil
 	for name, value := range object[0].Members() {
 		if len(r.names) == maxFields {
 			return nil, errWide

@@ -60,6 +60,8 @@ type Options struct {
 	Now  func() time.Time              // for records that leave their time or year to the reader
 	Warn func(format string, a ...any) // hears of guesses that may be wrong
 
+	Fields []Field // all that are read later, or nil if any may be
+
 	pattern   *regexp.Regexp
 	separator byte
 	mark      mark

@@ -7,10 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/valyala/fastjson"
-
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/internal/pack"
 	"github.com/cep/cep/lib/internal/stream/render"
 )
 
@@ -36,15 +33,18 @@ type records struct {
 	typesUsed   map[string]bool
 
 	names    []string
-	cells    []string        // the text of the record's fields, if it is no JSON
-	tree     *fastjson.Value // the record, if it is
+	cells    []string // the text of the record's fields
 	json     JSON
 	embedded JSON          // for --type FIELD=json
 	values   []event.Value // those of the record come last
+
+	unseen     []Field  // those of the options that no event has had yet
+	projecting bool     // none is left
+	paths      []string // what is then kept of JSON
 }
 
 func (r *records) start(source string, o *Options, state *State, ahead func() string) {
-	*r = records{options: o, source: source, state: state, typesUsed: map[string]bool{}}
+	*r = records{options: o, source: source, state: state, typesUsed: map[string]bool{}, unseen: slices.Clone(o.Fields)}
 	r.clock = clock{Options: o, state: &state.Clock, ahead: ahead}
 	r.json.repair = true
 }
@@ -59,7 +59,7 @@ func (r *records) grow(n int) []event.Value {
 // parse fills in e's shape and values from a record in that format. It returns
 // their layout, or nil for a record that is no event and no error, such as an empty row.
 func (r *records) parse(format, record string, e *event.Event) (l *layout, err error) {
-	r.cells, r.tree = r.cells[:0], nil
+	r.cells = r.cells[:0]
 	switch format {
 	case CSV:
 		l, err = r.splitRow(record)
@@ -81,9 +81,7 @@ func (r *records) parse(format, record string, e *event.Event) (l *layout, err e
 	}
 	e.Shape, e.Values = l.shape, r.grow(len(r.cells))
 	for i, text := range r.cells {
-		if n, ok := integer(text); ok && l.kinds[i] == guessed {
-			e.Values[i] = event.Int(n)
-		} else if e.Values[i], err = r.cell(text, i, l.kinds[i]); err != nil {
+		if e.Values[i], err = r.cell(text, i, l.kinds[i]); err != nil {
 			return nil, inField(l.shape.Names[i], err)
 		}
 	}
@@ -92,40 +90,50 @@ func (r *records) parse(format, record string, e *event.Event) (l *layout, err e
 
 func inField(name string, err error) error { return fmt.Errorf("field %.40q: %w", name, err) }
 
-func (r *records) parseObject(record string, e *event.Event) (l *layout, err error) {
-	if l = r.last; l != nil && l.flat {
-		if e.Shape, e.Values = l.shape, r.grow(len(l.kinds)); r.parseFlat(record, e.Values) {
-			return l, nil
-		}
-		r.values = r.values[:len(r.values)-len(e.Values)]
+func (r *records) parseObject(record string, e *event.Event) (*layout, error) {
+	j, first := &r.json, len(r.values)
+	if j.start(record); j.fault != nil {
+		return nil, j.fault
+	} else if j.peek() != '{' {
+		return nil, r.noObject()
 	}
-	if r.tree, err = r.json.parse(record); err != nil {
-		return nil, err
-	}
-	members, err := r.tree.Object()
-	if err != nil {
-		return nil, fmt.Errorf("the record is a JSON %s, and an event must be an object", r.tree.Type())
-	} else if members.Len() > maxFields {
-		return nil, errWide
-	}
-	r.names, e.Values = r.names[:0], r.grow(members.Len())
-	members.Visit(func(name []byte, member *fastjson.Value) {
-		i := len(r.names)
-		if r.last != nil && i < len(r.last.kinds) && r.last.shape.Names[i] == string(name) {
-			r.names = append(r.names, r.last.shape.Names[i])
+	r.names = r.names[:0]
+	for more := j.open('}', 0); more; more = j.next('}') {
+		var v event.Value
+		name := j.name()
+		j.peek()
+		start := j.at
+		j.paths = j.paths[:0]
+		if inner, wanted := j.narrow(r.paths, name); wanted {
+			v = j.value(1, inner)
 		} else {
-			r.names = append(r.names, r.json.keepText(name))
+			j.skip(1)
 		}
-		if err == nil {
-			e.Values[i], err = r.json.convert(member, pack.MaxDepth-1)
-		}
-	})
-	if err != nil {
+		r.names, r.cells, r.values = append(r.names, name), append(r.cells, record[start:j.at]), append(r.values, v)
+	}
+	if len(r.names) > maxFields {
+		j.misfit = errWide
+	}
+	if err := j.finish(); err != nil {
 		return nil, err
 	}
-	l = r.layoutOf(r.names)
-	e.Shape = l.shape
+	l := r.layoutOf(r.names)
+	e.Shape, e.Values = l.shape, slices.Clip(r.values[first:])
 	return l, r.retype(l, e.Values)
+}
+
+// noObject says what a record is instead.
+func (r *records) noObject() error {
+	j, kind := &r.json, "number"
+	rest := j.text[j.at:]
+	for start, name := range map[string]string{"[": "array", `"`: "string", "true": "true", "false": "false", "null": "null"} {
+		if strings.HasPrefix(rest, start) {
+			kind = name
+		}
+	}
+	j.skip(0)
+	j.misfit = fmt.Errorf("the record is a JSON %s, and an event must be an object", kind)
+	return j.finish()
 }
 
 // retype applies --type to values that came with types of their own.
@@ -146,15 +154,15 @@ func (r *records) spelling(p fieldPath, values []event.Value) string {
 	switch v := p.follow(values); {
 	case v.Kind() == event.KindText:
 		return v.Text()
-	case v.Kind() == event.KindFloat && r.tree != nil:
-		tree := r.tree.Get(r.last.shape.Names[p.index])
+	case v.Kind() == event.KindFloat && len(r.cells) > 0 && len(p.nested) > 0:
+		text := r.cells[p.index]
 		for _, step := range p.nested {
-			tree = tree.Get(step)
+			text = r.json.member(text, step)
 		}
-		if tree != nil {
-			return tree.String()
+		if text != "" {
+			return text
 		}
-	case v.Kind() == event.KindFloat && len(r.cells) > 0 && len(p.nested) == 0:
+	case v.Kind() == event.KindFloat && len(r.cells) > 0:
 		plain, _ := r.plain(r.cells[p.index], p.index)
 		return plain
 	}
@@ -162,19 +170,7 @@ func (r *records) spelling(p fieldPath, values []event.Value) string {
 }
 
 // stamp sets the time of an event that was just parsed.
-func (r *records) stamp(l *layout, e *event.Event) error {
-	// Most times are whole numbers.
-	if uint(l.whole) < uint(len(e.Values)) && e.Values[l.whole].Kind() == event.KindInt {
-		if nanos, ok := r.clock.scale(e.Values[l.whole].Int()); ok {
-			e.Time, r.state.Clock.Last = nanos, nanos/int64(time.Second)
-			r.state.Events++
-			return nil
-		}
-	}
-	return r.stampAny(l, e)
-}
-
-func (r *records) stampAny(l *layout, e *event.Event) (err error) {
+func (r *records) stamp(l *layout, e *event.Event) (err error) {
 	switch o := r.options; {
 	case o.NoTime:
 		e.Time = int64(r.state.Events+1) * int64(time.Second)
@@ -201,6 +197,10 @@ func (r *records) readTime(l *layout, values []event.Value) (int64, error) {
 		return r.clock.read(r.spelling(l.time[0], values) + " " + r.spelling(l.time[1], values))
 	case v.Kind() == event.KindTime:
 		return v.Int(), nil
+	case v.Kind() == event.KindInt:
+		if nanos, ok := r.clock.scale(v.Int()); ok {
+			return nanos, nil
+		}
 	}
 	return r.clock.read(strings.TrimSpace(r.spelling(l.time[0], values)))
 }

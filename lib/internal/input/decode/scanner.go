@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -21,15 +20,12 @@ var (
 // scanner cuts an input into records. They are parts of one string for each
 // read, so that neither they nor the text values in them need be copied.
 type scanner struct {
-	in    io.Reader
 	state *State
 	live  bool
 
-	buffer []byte
-	block  strings.Builder
-	text   string // the end of block that is still unread
-	ascii  bool   // text is
-	quotes bool   // text may have some
+	joined strings.Builder // holds text if that spans reads
+	text   string          // what is still unread
+	ascii  bool            // text is
 	ended  bool
 
 	// How far the search for the end of the next record has come.
@@ -38,36 +34,36 @@ type scanner struct {
 	depth    int
 }
 
-// fill reads once.
-func (s *scanner) fill() error {
-	if s.buffer == nil {
-		s.buffer = make([]byte, readSize)
+// fill adds what a block has read. Text then ends as the block's does.
+func (s *scanner) fill(b *Block) error {
+	if s.text == b.text[:b.carried] && !s.state.Returns {
+		s.joined.Reset()
+		s.text, s.ascii = b.text, b.ascii
+	} else {
+		s.add(b.text[b.carried:])
 	}
-	n, err := s.in.Read(s.buffer)
-	s.add(s.buffer[:n])
-	if s.ended = err == io.EOF; s.ended {
+	if s.ended = b.err == io.EOF; s.ended {
 		return nil
 	}
-	return err
+	return b.err
 }
 
-func (s *scanner) add(data []byte) {
+func (s *scanner) add(data string) {
 	if s.state.Returns {
-		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+		data = strings.ReplaceAll(data, "\r", "\n")
 	}
 	old := len(s.text)
-	if s.block.Cap()-s.block.Len() < len(data) {
-		s.block.Reset()
-		s.block.Grow(min(2*old, MaxRecord+readSize) + len(data))
-		s.block.WriteString(s.text)
+	if s.joined.Cap()-s.joined.Len() < len(data) || s.joined.Len() == 0 {
+		s.joined.Reset()
+		s.joined.Grow(min(2*old, MaxRecord+readSize) + len(data))
+		s.joined.WriteString(s.text)
 	}
-	s.block.Write(data)
-	s.text = s.block.String()[s.block.Len()-old-len(data):]
+	s.joined.WriteString(data)
+	s.text = s.joined.String()[s.joined.Len()-old-len(data):]
 	if old < readSize {
-		s.ascii, s.quotes, old = true, false, 0
+		s.ascii, old = true, 0
 	}
 	s.ascii = s.ascii && isASCII(s.text[old:])
-	s.quotes = s.quotes || strings.Contains(s.text[old:], `"`)
 }
 
 // adoptReturns makes a carriage return end a line, if the input has those and no line feed outside quotes.
@@ -85,7 +81,7 @@ func (s *scanner) adoptReturns() {
 	}
 	text := s.text
 	s.state.Returns, s.text = true, ""
-	s.add([]byte(text))
+	s.add(text)
 }
 
 // skip passes over n bytes of any number of lines.
@@ -126,11 +122,21 @@ func (s *scanner) next() (record string, line uint64, err error) {
 		s.state.Skipping = true
 		return record[:readSize], line, errLong
 	}
-	if s.quotes && s.state.Format == CSV && strings.Contains(record, `"`) {
+	if s.state.Format == CSV && mayStayOpen(record, s.state.Table.Separator) {
 		return s.nextQuotedRow(end)
 	}
 	s.take(min(end+1, len(s.text)), 1)
 	return strings.TrimSuffix(record, "\r"), line, nil
+}
+
+// mayStayOpen reports whether a line may end within quotes. It cannot if its last
+// quote follows ordinary text, for such a quote opens no cell, and closes one that is open.
+func mayStayOpen(line string, separator byte) bool {
+	if strings.IndexByte(line, '"') < 0 {
+		return false
+	}
+	at := strings.LastIndexByte(line, '"')
+	return at == 0 || line[at-1] == separator || line[at-1] <= '"'
 }
 
 // skipLine passes over a line that is too long, and reports whether its end has come.

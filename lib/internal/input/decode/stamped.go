@@ -10,7 +10,7 @@ var logFields = []string{"time", "message"}
 
 // splitLog reads what most programs write: a time, perhaps in brackets, and then anything.
 func (r *records) splitLog(line string) (*layout, error) {
-	when, message := cutLogTime(line)
+	when, message := r.cutLogTime(line)
 	if when == "" {
 		return nil, errors.New("the line does not start with a time, as those of this log do")
 	}
@@ -19,15 +19,15 @@ func (r *records) splitLog(line string) (*layout, error) {
 }
 
 // cutLogTime is cutTime with the words that belong to a time and stand apart from it.
-func cutLogTime(line string) (when, rest string) {
+func (r *records) cutLogTime(line string) (when, rest string) {
 	if inner, bracket := strings.CutPrefix(line, "["); bracket {
 		when, rest, closed := strings.Cut(inner, "]")
-		if _, isDate := parseDate(when); !closed || !isDate || !strings.Contains(when, ":") {
+		if _, isDate := r.clock.dates.parse(when); !closed || !isDate || !strings.Contains(when, ":") {
 			return "", line
 		}
 		return when, rest
 	}
-	when, rest = cutTime(line)
+	when, rest = r.cutTime(line)
 	for when != "" && strings.HasPrefix(rest, " ") {
 		start, end := len(line)-len(rest)+1, len(line)
 		if size := strings.IndexAny(line[start:], " \t,;|"); size >= 0 {
@@ -57,22 +57,17 @@ func mayEndTime(word string) bool {
 }
 
 // cutTime takes "Jan  2 03:04:05" or an ISO time from the start of text, and a colon after it.
-func cutTime(text string) (when, rest string) {
+func (r *records) cutTime(text string) (when, rest string) {
 	colon := strings.IndexByte(text, ':')
 	if colon < 0 || colon > len("Jan  2 2006 15") {
 		return "", text
 	}
 	end := colon + wordSize(text[colon:])
 	when = strings.TrimSuffix(text[:end], ":")
-	if _, ok := parseDate(when); !ok {
+	if _, ok := r.clock.dates.parse(when); !ok {
 		return "", text
 	}
 	return when, text[end:]
 }
 
-func wordSize(text string) int {
-	if end := strings.IndexAny(text, " \t"); end >= 0 {
-		return end
-	}
-	return len(text)
-}
+func wordSize(text string) int { return indexEither(text, 0, ' ', '\t') }

@@ -18,7 +18,7 @@ func (r *records) splitSyslog(line string) (*layout, error) {
 			return nil, errors.New("an RFC 5424 line needs a time, host, program, pid, message id and structured data")
 		}
 	} else {
-		when, rest := cutTime(rest)
+		when, rest := r.cutTime(rest)
 		if when != "" {
 			rest = trim(rest)
 		} else if !prioritised {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/queue"
 )
 
 // While all inputs are silent, a clock may move the stream's time on. An event up to
@@ -23,6 +24,9 @@ type Merge struct {
 	clock    int64
 	state    MergeState
 	passed   event.Point
+
+	fronts queue.Heap[front]
+	batch  []event.Event
 }
 
 // MergeState is what a merge needs to go on, beside the states of its queues.
@@ -94,19 +98,21 @@ func (m *Merge) RunClock(quiet time.Duration) {
 	}
 }
 
-// limit returns the latest time of an event of the queue at index that no event still to come can precede.
-func (m *Merge) limit(index int) int64 {
-	limit, holding, more := int64(Forever), false, m.Open
+// limits returns, for the queue at an index, the latest time of an event that no event still to come can precede.
+func (m *Merge) limits() func(index int) int64 {
+	lowest, holding, more := front{Forever, len(m.queues)}, false, m.Open
 	for i, q := range m.queues {
 		more = more || !q.ended
 		if !q.ended && !q.Quiet {
-			limit, holding = min(limit, yield(q.watermark(), i < index)), true
+			if holding = true; q.watermark() < lowest.time {
+				lowest = front{q.watermark(), i}
+			}
 		}
 	}
 	if more && !holding {
-		limit = earlier(m.Latest(), m.disorder)
+		lowest.time = earlier(m.Latest(), m.disorder)
 	}
-	return max(limit, m.clock)
+	return func(index int) int64 { return max(yield(lowest.time, lowest.index < index), m.clock) }
 }
 
 // yield returns the latest time that may go out before an event at t. first says that the event at t wins a tie.
@@ -117,52 +123,76 @@ func yield(t int64, first bool) int64 {
 	return t
 }
 
-// front finds the queue with the earliest event, that event's time, and the
-// latest time that the queue may give before another's turn.
-func (m *Merge) front() (index int, head, turn int64) {
-	head, turn = Forever, Forever
+// front is the time of a queue's next event, and the queue's index.
+type front struct {
+	time  int64
+	index int
+}
+
+func (f front) Before(g front) bool { return f.time < g.time || f.time == g.time && f.index < g.index }
+
+func (m *Merge) earliest() front {
+	first := front{time: Forever}
 	for i, q := range m.queues {
-		if t := q.head(); t < head {
-			index, head, turn = i, t, yield(head, true)
-		} else {
-			turn = min(turn, t)
+		if t := q.head(); t < first.time {
+			first = front{t, i}
 		}
 	}
-	return index, head, turn
+	return first
 }
 
 // Upcoming returns the time of the next event, if that is known and may be given out.
 func (m *Merge) Upcoming() (int64, bool) {
-	index, head, _ := m.front()
-	return head, head != Forever && head <= m.limit(index)
+	first := m.earliest()
+	return first.time, first.time != Forever && first.time <= m.limits()(first.index)
 }
+
+// batchEvents is the least that Next gathers from several queues. It gathers one more for each
+// queue, so that the look at all queues costs an event the same however many there are.
+const batchEvents = 512
 
 // Next returns the next events that are at hand, numbered, as far as their
 // time is at most until. They are good until the next call on the merge or a queue.
 func (m *Merge) Next(until int64) ([]event.Event, error) {
-	for {
-		index, head, turn := m.front()
-		limit := min(until, turn, m.limit(index))
-		if head == Forever || head > limit {
-			return nil, nil
+	limitOf := m.limits()
+	m.fronts, m.batch = m.fronts[:0], m.batch[:0]
+	enter := func(index int) {
+		if head := m.queues[index].head(); head != Forever && head <= min(until, limitOf(index)) {
+			m.fronts.Push(front{head, index})
 		}
-		q := m.queues[index]
+	}
+	for i := range m.queues {
+		enter(i)
+	}
+	for len(m.fronts) > 0 && len(m.batch) < batchEvents+len(m.queues) {
+		first := m.fronts.Pop()
+		q, limit := m.queues[first.index], min(until, limitOf(first.index))
+		if len(m.fronts) > 0 {
+			limit = min(limit, yield(m.fronts[0].time, m.fronts[0].index < first.index))
+		}
 		events := q.peek(limit)
 		if m.state.Seq < m.passed.Seq {
 			events = events[:min(uint64(len(events)), m.passed.Seq-m.state.Seq)]
 		} else {
 			m.state.Promised = max(m.state.Promised, m.passed.Time)
 		}
-		if head >= m.state.Last && head >= earlier(m.state.Promised, int64(clockSlack)) {
-			q.drop(len(events))
-			return m.number(events), nil
+		if first.time >= m.state.Last && first.time >= earlier(m.state.Promised, int64(clockSlack)) {
+			if q.drop(len(events)); len(m.fronts)+len(m.batch) == 0 {
+				return m.number(events), nil
+			}
+			m.batch = append(m.batch, m.number(events)...)
+		} else if len(m.batch) > 0 {
+			break // the events before a late one go out first, since it may end the job
+		} else {
+			// The others went on while this input was quiet.
+			q.drop(1)
+			if err := q.setAside(Outlier{Event: &events[0], By: span(first.time, m.state.Promised)}); err != nil {
+				return nil, err
+			}
 		}
-		// The others went on while this input was quiet.
-		q.drop(1)
-		if err := q.setAside(Outlier{Event: &events[0], By: span(head, m.state.Promised)}); err != nil {
-			return nil, err
-		}
+		enter(first.index)
 	}
+	return m.batch, nil
 }
 
 func (m *Merge) number(events []event.Event) []event.Event {
@@ -179,8 +209,7 @@ func (m *Merge) number(events []event.Event) []event.Event {
 
 // Promise returns a mark for the present: how far time has come, at most until.
 func (m *Merge) Promise(until int64) event.Mark {
-	_, head, _ := m.front()
-	if now := min(head, m.limit(0)); now != Forever {
+	if now := min(m.earliest().time, m.limits()(0)); now != Forever {
 		m.state.Promised = max(m.state.Promised, min(now, until))
 	}
 	return event.Mark{Time: m.state.Promised, Seq: m.state.Seq}

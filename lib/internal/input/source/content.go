@@ -68,7 +68,9 @@ func (c content) recognise(position json.RawMessage) (Input, error) {
 	if c.prompt {
 		decoded = fullReader{decoded}
 	}
-	return &text{content: c, decoder: decode.NewDecoder(decoded, c.name, c.options, c.state)}, err
+	t := &text{content: c, blocks: newBlocks(decoded, c.name, c.options)}
+	t.decoder = decode.NewDecoder(func() *decode.Block { return t.blocks.next(t.decoder.Guess()) }, c.name, c.options, c.state)
+	return t, err
 }
 
 func (c content) Close() error { return c.bytes.Close() }
@@ -106,9 +108,15 @@ func (r unpacking) Read(p []byte) (int, error) {
 // text is an input in any of the text formats.
 type text struct {
 	content
+	blocks    *blocks
 	decoder   *decode.Decoder
 	begun     bool
 	described bool
+}
+
+func (t *text) Close() error {
+	t.blocks.close()
+	return t.content.Close()
 }
 
 func (t *text) Read() (chunk Chunk, err error) {
@@ -117,7 +125,7 @@ func (t *text) Read() (chunk Chunk, err error) {
 		chunk.Events, err = t.decoder.Read()
 	}
 	state := t.decoder.State()
-	chunk.Position, chunk.Next = &state, t.readiness(t.decoder.Ready())
+	chunk.Position, chunk.Next = &state, t.readiness(t.decoder.Ready() || t.blocks.ready())
 	chunk.Place = func(seq uint64) string { return state.Place(t.name, seq) }
 	if t.begun = true; !t.described {
 		var fields []string

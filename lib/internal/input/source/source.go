@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	markEvents = 8192                  // between marks, while events flow
-	markPeriod = 50 * time.Millisecond // between marks, in a paced job
+	markEvents     = 8192                  // between marks, while events flow
+	markEventsEach = 256                   // at least, for each input, since a mark holds the position of each
+	markPeriod     = 50 * time.Millisecond // between marks, in a paced job
 )
 
 // Options say how inputs become one stream.
@@ -156,7 +157,7 @@ func (s *Source) emit(until int64) error {
 		if err := s.out.Write(event.Batch{Events: events}); err != nil {
 			return err
 		}
-		if s.last.Seq-s.marked >= markEvents {
+		if s.last.Seq-s.marked >= max(markEvents, markEventsEach*uint64(len(s.inputs))) {
 			if err := s.mark(s.last.Time); err != nil {
 				return err
 			}

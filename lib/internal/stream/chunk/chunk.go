@@ -77,6 +77,11 @@ type value struct {
 
 var _ [unsafe.Sizeof(value{})]byte = [unsafe.Sizeof(event.Value{})]byte{}
 
+// Packed returns the array or object whose msgpack is data, which must be sound.
+func Packed(kind event.Kind, data string) event.Value {
+	return *(*event.Value)(unsafe.Pointer(&value{kind: kind, data: data}))
+}
+
 // Load sets v to the value at index in one of the chunk's columns. The value stays good when the chunk is reused.
 func (c *Chunk) Load(v *event.Value, column *Column, index int) {
 	to := (*value)(unsafe.Pointer(v))

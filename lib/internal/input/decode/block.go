@@ -1,0 +1,158 @@
+package decode
+
+import (
+	"io"
+	"strings"
+	"time"
+
+	"github.com/cep/cep/lib/event"
+)
+
+// Decoding is spread over cores by guessing. A block is decoded ahead of its turn by a decoder
+// of its own, which starts with what the input's decoder had learned a while ago. Two decoders at
+// the same byte, with the same knowledge, go on alike. So wherever the input's decoder finds that it
+// agrees with the block's after some event, it takes the events that follow; all else it decodes itself.
+// A wrong guess therefore costs time, and changes nothing.
+
+// maxBlockValues bounds the memory of a block of tiny records.
+const maxBlockValues = 24 << 10
+
+// Guess is what a decoder has learned. It does not change.
+type Guess struct {
+	state State
+	known knowledge
+	paths []string
+}
+
+// knowledge is all that a record's event depends on, beside its text and the time of the event before.
+type knowledge struct {
+	table              *table
+	field, order       string
+	inArray            bool
+	warned, projecting bool
+}
+
+func (d *Decoder) knowledge() knowledge {
+	s := &d.state
+	return knowledge{s.Table, s.Clock.Field, s.Clock.Order, s.InArray, d.warned, d.records.projecting}
+}
+
+// Guess returns what blocks can be decoded with, or nil if it is too early to tell.
+func (d *Decoder) Guess() *Guess {
+	if !d.state.Begun || d.state.Events == 0 {
+		return nil
+	}
+	return &Guess{d.state, d.knowledge(), d.records.paths}
+}
+
+// Block is what one read of an input gave. The zero Block is ready, and reusing one saves allocation.
+type Block struct {
+	text    string // the unfinished line of the block before, and then what was read
+	carried int    // the length of that line
+	err     error  // of the read
+
+	ascii   bool
+	guess   *Guess
+	decoder *Decoder
+	steps   []step // one for each of the decoder's events
+}
+
+// step is where a block's decoder stood after an event.
+type step struct {
+	offset, line int32
+	last         int64 // as in clockState
+	afterGap     bool  // an unreadable record lies before the event
+}
+
+// Cutter reads the blocks of one input.
+type Cutter struct {
+	In     io.Reader
+	buffer []byte
+	line   string // the end of the last block
+}
+
+// Cut reads once into b, and reports whether more may follow.
+func (c *Cutter) Cut(b *Block, guess *Guess) bool {
+	if c.buffer == nil {
+		c.buffer = make([]byte, readSize)
+	}
+	n, err := c.In.Read(c.buffer)
+	b.text, b.carried, b.err, b.guess, b.steps = c.line+string(c.buffer[:n]), len(c.line), err, guess, b.steps[:0]
+	if c.line = b.text[strings.LastIndexByte(b.text, '\n')+1:]; len(c.line) > readSize/2 {
+		c.line = ""
+	}
+	b.ascii = isASCII(b.text)
+	return err == nil
+}
+
+// Decode works the block's events out by its guess. It touches nothing but the block.
+func (b *Block) Decode(name string, o *Options) {
+	if b.guess == nil || b.guess.state.Returns {
+		return
+	}
+	if b.decoder == nil {
+		quiet := *o
+		quiet.Warn = func(string, ...any) {}
+		b.decoder = NewDecoder(nil, name, &quiet, State{})
+	}
+	d, known, peeked := b.decoder, b.guess.known, false
+	d.state, d.warned = b.guess.state, known.warned
+	d.state.Offset, d.state.Line, d.state.Seq, d.state.Base, d.state.Skipping = 0, 0, 0, 0, false
+	d.scanner = scanner{state: &d.state, text: b.text, ascii: b.ascii}
+	d.events, d.records.values = d.events[:0], d.records.values[:0]
+	d.records.projecting, d.records.paths = known.projecting, b.guess.paths
+	d.records.clock.ahead = func() string { peeked = true; return "" }
+	for gap := false; len(d.records.values)+len(d.events) < maxBlockValues; {
+		more, err := d.step()
+		if !more || peeked || d.knowledge() != known {
+			return
+		} else if gap = gap || err != nil; len(d.events) > len(b.steps) {
+			b.steps, gap = append(b.steps, step{int32(d.state.Offset), int32(d.state.Line), d.state.Clock.Last, gap}), false
+		}
+	}
+}
+
+// adopt takes events from the block at hand, as far as its decoder agrees with d, and reports whether it took any.
+func (d *Decoder) adopt() bool {
+	b, offset := d.block, int32(len(d.block.text)-len(d.scanner.text))
+	for d.agreed < len(b.steps) && b.steps[d.agreed].offset < offset {
+		d.agreed++
+	}
+	if d.agreed+1 >= len(b.steps) {
+		return false
+	}
+	from, theirs := b.steps[d.agreed], b.decoder.events
+	if from.offset != offset || from.last != d.state.Clock.Last || d.state.Skipping || d.knowledge() != b.guess.known {
+		return false
+	}
+	shift := d.state.Base + d.state.Line - uint64(from.line)
+	if d.state.Format == JSONArray {
+		shift = d.state.Seq - theirs[d.agreed].Seq
+	}
+	first, end := d.agreed+1, d.agreed+1
+	var guessed, own *event.Shape
+	for size := d.size; end < len(b.steps) && size < batchValues && !b.steps[end].afterGap; end++ {
+		e := &theirs[end]
+		if e.Shape != guessed {
+			l := d.records.layoutOf(e.Shape.Names)
+			if guessed, own = e.Shape, l.shape; l.time == nil && !d.records.options.NoTime {
+				break
+			}
+		}
+		e.Seq, e.Shape, size = e.Seq+shift, own, size+1+len(e.Values)
+		if d.state.Events++; d.records.options.NoTime {
+			e.Time = int64(d.state.Events) * int64(time.Second)
+		}
+		d.size = size
+	}
+	if end == first {
+		return false
+	}
+	to := b.steps[end-1]
+	d.events = append(d.events, theirs[first:end]...)
+	d.scanner.take(int(to.offset-from.offset), int(to.line-from.line))
+	d.state.Seq, d.state.Clock.Last = theirs[end-1].Seq, to.last
+	theirs[end-1].Seq -= shift // the next call starts from this event
+	d.agreed = end - 1
+	return true
+}

@@ -1,0 +1,58 @@
+package decode
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cep/cep/lib/event"
+)
+
+// Field is a field that is read later. When Options list some, a decoder may
+// leave out the other members of JSON, or make them NULL. It still checks them.
+type Field struct {
+	Path string // the names that lead to the field, joined by dots
+	In   func(*event.Event) bool
+}
+
+// noteFields starts the projection once every field has been seen. Until then
+// events are whole, so that a warning about a missing field can say what there is.
+func (r *records) noteFields(e *event.Event) {
+	if r.unseen = slices.DeleteFunc(r.unseen, func(f Field) bool { return f.In(e) }); len(r.unseen) > 0 {
+		return
+	}
+	o := r.options
+	r.paths = append([]string{}, o.Time...)
+	for _, name := range append(r.paths, r.state.Clock.Field) {
+		r.paths = append(append(r.paths, name), strings.Split(name, "+")...)
+	}
+	for name := range o.kinds {
+		r.paths = append(r.paths, name)
+	}
+	for _, f := range o.Fields {
+		r.paths = append(r.paths, f.Path)
+	}
+	slices.Sort(r.paths)
+	r.paths = slices.Compact(r.paths)
+	if !isASCII(strings.Join(r.paths, "")) { // narrow knows the cases of ASCII alone
+		r.paths = nil
+	}
+	r.projecting = true
+}
+
+// narrow reports whether a member is wanted, and returns the paths that go on inside it, or nil for all of it.
+func (j *JSON) narrow(paths []string, name string) (inner []string, wanted bool) {
+	if paths == nil || name == "" || !j.ascii && !isASCII(name) {
+		return nil, true
+	}
+	top := len(j.paths)
+	for _, path := range paths {
+		switch n := len(name); {
+		case n > len(path) || path[0]|0x20 != name[0]|0x20 || n < len(path) && path[n] != '.' || !strings.EqualFold(path[:n], name):
+		case n == len(path):
+			return nil, true
+		default:
+			j.paths = append(j.paths, path[n+1:])
+		}
+	}
+	return j.paths[top:], len(j.paths) > top
+}

@@ -1,0 +1,123 @@
+package decode
+
+import (
+	"fmt"
+	"math/bits"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/cep/cep/lib/internal/pack"
+)
+
+// indexEither returns the first place from at that holds a or b, or len(s). It
+// looks at eight bytes a step, and starts faster than the library, as short fields need.
+func indexEither(s string, at int, a, b byte) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(s); at += 8 {
+		w := word(s[at:])
+		x, y := w^ones*uint64(a), w^ones*uint64(b)
+		if found := ((x-ones)&^x | (y-ones)&^y) & highs; found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	for at < len(s) && s[at] != a && s[at] != b {
+		at++
+	}
+	return at
+}
+
+// rawQuoted reads a JSON string as it is written.
+func (j *JSON) rawQuoted() (text string, escapes bool) {
+	s, start := j.text, j.at+1
+	for at := start; ; at, escapes = at+2, true {
+		if at = indexEither(s, at, '"', '\\'); at >= len(s) {
+			j.fail(`missing closing '"'`)
+			return "", false
+		} else if s[at] == '"' {
+			j.at = at + 1
+			return s[start:at], escapes
+		}
+	}
+}
+
+func (j *JSON) quoted() string {
+	text, escapes := j.rawQuoted()
+	if escapes {
+		j.escaped = unescape(j.escaped[:0], text)
+		text = j.keep(j.escaped)
+	}
+	if j.repair && (escapes || !j.ascii) {
+		return repair(text)
+	}
+	return text
+}
+
+// unescape appends what a JSON string stands for. An escape that means nothing stays as it is written.
+func unescape(b []byte, s string) []byte {
+	for {
+		plain, rest, found := strings.Cut(s, `\`)
+		if b = append(b, plain...); !found {
+			return b
+		}
+		if i := strings.IndexByte(`"\/bfnrt`, rest[0]); i >= 0 {
+			b, s = append(b, "\"\\/\b\f\n\r\t"[i]), rest[1:]
+		} else if first, ok := codeUnit(s[len(plain):]); ok && !utf16.IsSurrogate(first) {
+			b, s = utf8.AppendRune(b, first), rest[5:]
+		} else if second, paired := codeUnit(rest[min(5, len(rest)):]); ok && paired {
+			b, s = utf8.AppendRune(b, utf16.DecodeRune(first, second)), rest[11:]
+		} else {
+			b, s = append(b, '\\', rest[0]), rest[1:]
+		}
+	}
+}
+
+// codeUnit reads the \uXXXX that s starts with.
+func codeUnit(s string) (rune, bool) {
+	if len(s) < 6 || s[:2] != `\u` {
+		return 0, false
+	}
+	n, err := strconv.ParseUint(s[2:6], 16, 16)
+	return rune(n), err == nil
+}
+
+func checkJSONSize(text string) error {
+	var scan quoteScanner
+	values, depth := 0, 0
+	for i := range len(text) {
+		switch c := text[i]; {
+		case !scan.outside(c):
+		case c == ',':
+			values++
+		case c == '[' || c == '{':
+			values, depth = values+1, depth+1
+		case c == ']' || c == '}':
+			depth--
+		}
+		if depth > pack.MaxDepth {
+			return errDeep
+		} else if values > maxJSONValues {
+			return fmt.Errorf("the JSON holds more than %d values", maxJSONValues)
+		}
+	}
+	return nil
+}
+
+// quoteScanner tells structure from quoted strings with backslash escapes, a byte at a time.
+type quoteScanner struct{ quoted, escaped bool }
+
+// outside reports whether c, the next byte, is no part of a string.
+func (s *quoteScanner) outside(c byte) bool {
+	switch {
+	case s.escaped:
+		s.escaped = false
+	case c == '"':
+		s.quoted = !s.quoted
+	case s.quoted:
+		s.escaped = c == '\\'
+	default:
+		return true
+	}
+	return false
+}
