@@ -3,8 +3,10 @@ package expr
 import (
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/pack"
 )
 
 // Path leads into nested values. Since a name may itself hold dots, as a CSV
@@ -37,6 +39,9 @@ func (p Path) Suffix() string {
 // fit says how well name matches the start of the path: twice the number of
 // parts that it covers, and one more if the letter case agrees. 0 is not at all.
 func (p Path) fit(name string) int {
+	if len(p) > 0 && name == p[0].Name && name != "" {
+		return 3
+	}
 	sameCase := 1
 	for i, part := range p {
 		head, rest, more := cutParts(name, part.Name)
@@ -92,15 +97,40 @@ func (p Path) Step(v event.Value) (found event.Value, name string, used int) {
 		}
 		return null, "", 0
 	}
-	best := 0
-	for member, value := range v.Members() {
-		if fit := p.fit(member); fit > best {
-			if found, name, best = value, member, fit; fit > 2*len(p) {
-				break
+	if v.Kind() != event.KindObject {
+		return null, "", 0
+	}
+	data, best, place := v.Text(), 0, 0
+	_, members, at, _ := pack.Token(data, 0) // a Value's msgpack has been checked
+	for ; members > 0; members-- {
+		size, start := uint64(data[at]&0x1f), at+1
+		if data[at]&0xe0 != 0xa0 {
+			_, size, start, _ = pack.Token(data, at)
+		}
+		at = start + int(size)
+		if member := data[start:at]; p.mayFit(member) {
+			if fit := p.fit(member); fit > best {
+				if place, name, best = at, member, fit; fit > 2*len(p) {
+					break
+				}
 			}
 		}
+		if code := data[at]; code&0xe0 == 0xa0 {
+			at += 1 + int(code&0x1f)
+		} else {
+			at, _ = pack.Skip(data, at)
+		}
 	}
-	return found, name, best / 2
+	var value [1]event.Value
+	if best > 0 {
+		_, _ = event.Decode(value[:], data[place:])
+	}
+	return value[0], name, best / 2
+}
+
+// mayFit rules out most names by their first letter.
+func (p Path) mayFit(name string) bool {
+	return name != "" && (name[0]|0x20 == p[0].Name[0]|0x20 || name[0]|p[0].Name[0] >= utf8.RuneSelf)
 }
 
 // Follow returns what the path leads to in v, or NULL and false.
