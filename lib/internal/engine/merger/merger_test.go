@@ -16,6 +16,7 @@ import (
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/pack"
 	"github.com/cep/cep/lib/internal/stream/checkpoint"
+	"github.com/cep/cep/lib/internal/stream/chunk"
 	"github.com/cep/cep/lib/internal/stream/frame"
 )
 
@@ -43,7 +44,7 @@ func newJob(t testing.TB, text string, n, keys int) (j job) {
 	shape := &event.Shape{Names: []string{"k", "v"}}
 	for i := range n {
 		e := event.Event{Seq: uint64(i + 1), Time: int64(i) * 1e9, Shape: shape, Values: []event.Value{event.Int(int64(i % keys)), event.Int(int64(i))}}
-		if must(t, op.Handle(event.Batch{Events: []event.Event{e}})); i%10 == 9 {
+		if must(t, op.Handle(finder.Classify(new(window.Classified), chunk.Of([]event.Event{e})), nil)); i%10 == 9 {
 			must(t, op.Flush())
 		}
 	}

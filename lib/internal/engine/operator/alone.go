@@ -44,24 +44,24 @@ func (a *Alone) takeFeedback(p *protocol.Progress) {
 	p.Samples, p.Ended, p.Counts = p.Samples[:0], p.Ended[:0], nil
 }
 
-// Handle works through a batch.
-func (a *Alone) Handle(b event.Batch) error {
-	if err := a.handleEvents(b.Events); err != nil {
+// Handle works through a chunk, and then the mark that follows it, if there is one.
+func (a *Alone) Handle(c *window.Classified, mark *event.Mark) error {
+	if err := a.handleEvents(c); err != nil {
 		return err
 	}
 	if err := a.checkMemory(); err != nil {
 		return err
 	}
-	if b.Mark == nil {
+	if mark == nil {
 		return nil
 	}
-	if a.finder.Advance(b.Mark.Time); a.at.Before(b.Mark.Point()) {
-		a.at = b.Mark.Point()
+	if a.finder.Advance(mark.Time); a.at.Before(mark.Point()) {
+		a.at = mark.Point()
 	}
 	if err := a.reach(); err != nil {
 		return err
 	}
-	if restart := a.planner.Mark(*b.Mark, a.at); restart != nil {
+	if restart := a.planner.Mark(*mark, a.at); restart != nil {
 		return a.op.Handle(frame.Of(protocol.RestartFrame, restart))
 	}
 	return nil
@@ -81,20 +81,20 @@ func (a *Alone) checkMemory() error {
 	return fmt.Errorf("rule %s: its keys and runs have outgrown --memory (%d bytes); raise it, or shorten the windows", r.plan.Name, limit)
 }
 
-func (a *Alone) handleEvents(events []event.Event) (err error) {
+func (a *Alone) handleEvents(c *window.Classified) (err error) {
 	o := a.op
 	defer o.catch(&err)
 	o.start()
 	defer o.pause()
-	for i := a.finder.Skip(events); i < len(events); i += 1 + a.finder.Skip(events[i+1:]) {
+	for c.Done < c.Chunk.Len() {
 		if o.overdue {
 			if err := o.interrupt(); err != nil {
 				return err
 			}
 		}
-		uses, err := a.finder.Offer(&events[i])
+		uses, err := a.finder.Next(c, c.Chunk.Len())
 		if err != nil {
-			a.note(events[:i])
+			a.note(c)
 			return err
 		}
 		for j := range uses {
@@ -107,13 +107,13 @@ func (a *Alone) handleEvents(events []event.Event) (err error) {
 			o.progress.Rows++
 		}
 	}
-	a.note(events)
+	a.note(c)
 	return nil
 }
 
-func (a *Alone) note(offered []event.Event) {
-	if n := len(offered); n > 0 {
-		a.at, a.lastTime = offered[n-1].Point(), offered[n-1].Time
+func (a *Alone) note(c *window.Classified) {
+	if c.Done > 0 {
+		a.at, a.lastTime = c.Chunk.Point(c.Done-1), c.Chunk.Times[c.Done-1]
 	}
 }
 

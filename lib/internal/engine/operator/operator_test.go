@@ -16,6 +16,7 @@ import (
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/pack"
+	"github.com/cep/cep/lib/internal/stream/chunk"
 	"github.com/cep/cep/lib/internal/stream/frame"
 )
 
@@ -35,7 +36,7 @@ func TestWorkStopsWhenTheReaderHasGone(t *testing.T) {
 	for i, shape := range slices.Repeat([]*event.Shape{{Names: []string{"n"}}}, windows+1) {
 		batch.Events = append(batch.Events, event.Event{Seq: uint64(i + 1), Shape: shape, Values: []event.Value{event.Int(int64(1 + i/windows))}})
 	}
-	if err := a.Handle(batch); err != io.ErrClosedPipe {
+	if err := a.Handle(finder.Classify(new(window.Classified), chunk.Of(batch.Events)), nil); err != io.ErrClosedPipe {
 		t.Errorf("got %v", err)
 	}
 	if opener, kept := a.op.last.Opener, a.op.size(); opener == 0 || opener > windows/2 || kept > 0 {

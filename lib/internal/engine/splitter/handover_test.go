@@ -9,7 +9,9 @@ import (
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/stream/chunk"
 	"github.com/cep/cep/lib/internal/stream/frame"
 )
 
@@ -33,7 +35,7 @@ func (b *rig) offer(text string, numbers ...int64) {
 	for _, n := range numbers {
 		b.seq++
 		e := event.Event{Seq: b.seq, Time: int64(b.seq) * 1e9, Shape: rigShape, Values: []event.Value{event.Int(n), event.Text(text)}}
-		must(b.router.Events([]event.Event{e}, b.now))
+		check(b.router.Events(b.finder.Classify(new(window.Classified), chunk.Of([]event.Event{e})), 1, b.now))
 	}
 	b.flush()
 }

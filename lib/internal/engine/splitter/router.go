@@ -47,31 +47,33 @@ func NewRouter(s *Splitter, finder *window.Finder) *Router {
 // pauseBytes is how much is routed between two looks at Full, and so how far a lane's backlog can pass its bound.
 const pauseBytes = 4 << 10
 
-// Events routes some of the leading events, which are due together, and returns
-// how many. It stops wherever the caller must look at Full or Unsent again.
-func (r *Router) Events(events []event.Event, due time.Duration) (n int, err error) {
-	for r.pauseAt = r.unsent + pauseBytes; n < len(events) && r.unsent < r.pauseAt; n++ {
-		if skipped := r.finder.Skip(events[n:]); skipped > 0 {
-			r.events, n = r.events+uint64(skipped), n+skipped
-			if r.Advance(events[n-1].Point(), due); n == len(events) {
-				break
-			}
+// Events routes some of the events from row c.Done up to end, which are due together.
+// It stops wherever the caller must look at Full or Unsent again.
+func (r *Router) Events(c *window.Classified, end int, due time.Duration) error {
+	for r.pauseAt = r.unsent + pauseBytes; c.Done < end && r.unsent < r.pauseAt; {
+		from := c.Done
+		uses, err := r.finder.Next(c, end)
+		last := c.Done - 1 // the events before it had no use
+		if err != nil {
+			last++
 		}
-		e := &events[n]
-		uses, err := r.finder.Offer(e)
+		if last > from {
+			r.events += uint64(last - from)
+			r.Advance(c.Chunk.Point(last-1), due)
+		}
 		if err == nil {
-			err = r.Route(e.Point(), due, uses)
+			err = r.Route(c.Chunk.Point(last), due, uses)
 		}
 		if err != nil {
-			return n, err
+			return err
 		}
 	}
-	if r.lastTime = events[n-1].Time; r.events < r.weighAt {
-		return n, nil
+	if r.lastTime = c.Chunk.Times[c.Done-1]; r.events < r.weighAt {
+		return nil
 	}
 	r.weighAt = r.events + 1024
 	r.elsewhere, r.elsewhereRule = r.finder.Memory()
-	return n, r.checkMemory()
+	return r.checkMemory()
 }
 
 // Mark takes a mark of the source. It returns a later place to start again, if there now is one.

@@ -20,6 +20,7 @@ import (
 	"github.com/cep/cep/lib/internal/pack"
 	"github.com/cep/cep/lib/internal/policy/schedule"
 	"github.com/cep/cep/lib/internal/stream/checkpoint"
+	"github.com/cep/cep/lib/internal/stream/chunk"
 	"github.com/cep/cep/lib/internal/stream/frame"
 	"github.com/cep/cep/lib/internal/testkit/naive"
 )
@@ -47,18 +48,20 @@ type simulation struct {
 	saved       *checkpoint.File
 	savedOutput int
 
-	next      int // the event to read
-	ended     bool
-	board     *schedule.Board
-	router    *splitter.Router
-	alone     *operator.Alone // in place of the router and operators
-	operators []*instance     // by slot
-	leaving   []bool
-	requests  []int // by slot: for state, that it has not answered
-	pressed   bool  // the input and the answers are held back at the least excuse
-	published event.Point
-	merger    *merger.Merger
-	results   []*pipe // by lane of the merger
+	next       int // the event to read
+	ended      bool
+	board      *schedule.Board
+	router     *splitter.Router
+	finder     *window.Finder
+	classified window.Classified
+	alone      *operator.Alone // in place of the router and operators
+	operators  []*instance     // by slot
+	leaving    []bool
+	requests   []int // by slot: for state, that it has not answered
+	pressed    bool  // the input and the answers are held back at the least excuse
+	published  event.Point
+	merger     *merger.Merger
+	results    []*pipe // by lane of the merger
 }
 
 type instance struct {
@@ -111,7 +114,7 @@ func (s *simulation) start() {
 		s.seen["resumed in mid-stream"] += min(s.next, 1)
 	}
 	finder := must(window.NewFinder(s.rules, window.Options{OpenFrom: openFrom}))
-	if s.instances == 0 {
+	if s.finder, s.classified = finder, (window.Classified{}); s.instances == 0 {
 		s.results = []*pipe{new(pipe)}
 		s.alone = operator.NewAlone(s.operatorConfig(0, s.results[0]), finder)
 	} else {
@@ -222,13 +225,16 @@ func (s *simulation) split() {
 		s.seen["end of input during a hand-over"] += min(slices.Max(s.requests), 1)
 		s.router.Finish(s.input.Complete, s.now)
 	default:
-		together := events[s.next:]
-		if !s.chance(4) {
-			together = together[:1]
+		c := &s.classified
+		if c.Chunk == nil || c.Done == c.Chunk.Len() {
+			s.finder.Classify(c, chunk.Of(events[s.next:min(s.next+100, len(events))]))
 		}
-		n, err := s.router.Events(together, s.now)
-		check(err)
-		s.next += n
+		from, end := c.Done, c.Chunk.Len()
+		if !s.chance(4) {
+			end = from + 1
+		}
+		check(s.router.Events(c, end, s.now))
+		s.next += c.Done - from
 		if s.chance(2) {
 			s.mark()
 		}
@@ -255,7 +261,7 @@ func (s *simulation) operateAlone() {
 		if s.next += len(batch.Events); s.chance(2) {
 			batch.Mark = new(s.nextMark())
 		}
-		if check(s.alone.Handle(batch)); s.chance(2) {
+		if check(s.alone.Handle(s.finder.Classify(&s.classified, chunk.Of(batch.Events)), batch.Mark)); s.chance(2) {
 			check(s.alone.Flush())
 		}
 	}

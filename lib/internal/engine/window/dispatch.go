@@ -1,33 +1,32 @@
 package window
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/stream/chunk"
 )
 
-// dispatch offers an event only to the rules that can want it, by one look-up
-// for each field that their guards test. Sets of rules have a bit for each.
+// dispatch makes each rule's first selection, by one look-up for each field that guards test.
 type dispatch struct {
-	indexes []*guardIndex
-	keys    []*keyField
-	always  []uint64 // the unguarded, and those with open windows that need every event
-	met     []uint64 // by the event on offer
+	indexes   []*guardIndex
+	keys      []*keyField
+	unguarded []uint64 // a bit for each rule that starts from every row
+	sleepers  []bool   // by rule: it needs the rows that meet no guard too, but only while it has partitions
 }
 
 type guardIndex struct {
-	field int
-	rules expr.Index[[]int]
+	field *rule.Field
+	rules expr.Index[[]int32]
 	kinds expr.Kinds
 }
 
-// keyField lets an event without this key be counted although it was passed over.
+// keyField lets an event without this key be counted although no rule has selected it.
 type keyField struct {
-	field    int
-	trackers []*tracker
+	field *rule.Field
+	rules []int
 }
 
 // minGuarded is the number of guarded rules from which a look-up costs less than asking each.
@@ -43,30 +42,31 @@ func dispatches(plans []*rule.Plan) bool {
 	return guarded >= minGuarded
 }
 
-func newDispatch(trackers []*tracker) *dispatch {
-	words := (len(trackers) + 63) / 64
-	d := &dispatch{always: make([]uint64, words), met: make([]uint64, words)}
-	for _, t := range trackers {
-		if t.in.Guarded == rule.Unguarded {
-			d.always[t.index/64] |= 1 << (t.index % 64)
+func newDispatch(plans []*rule.Plan) dispatch {
+	d, guarding := dispatch{unguarded: make([]uint64, (len(plans)+63)/64), sleepers: make([]bool, len(plans))}, dispatches(plans)
+	for index, plan := range plans {
+		in := &plan.Intake
+		if !guarding || in.Guarded == rule.Unguarded {
+			d.unguarded[index/64] |= 1 << (index % 64)
 			continue
 		}
-		for _, guard := range t.in.Guards {
-			d.addGuard(t.index, guard)
+		d.sleepers[index] = in.Guarded == rule.NoOpener
+		for _, guard := range in.Guards {
+			d.addGuard(int32(index), guard)
 		}
-		for _, l := range t.in.Loads() {
-			if t.in.Guarded != rule.Hidden && !t.nullKeys && slices.Contains(t.in.Keys, l.Slot) {
-				d.addKey(t, l.Field.Index)
+		for _, slot := range in.Keys {
+			if field := in.Slots[slot].Field; field != nil && in.Guarded != rule.Hidden && !plan.Form.TakesNullKeys() {
+				d.addKey(index, field)
 			}
 		}
 	}
 	return d
 }
 
-func (d *dispatch) addGuard(index int, guard rule.Guard) {
-	i := slices.IndexFunc(d.indexes, func(x *guardIndex) bool { return x.field == guard.Field.Index })
+func (d *dispatch) addGuard(index int32, guard rule.Guard) {
+	i := slices.IndexFunc(d.indexes, func(x *guardIndex) bool { return x.field == guard.Field })
 	if i < 0 {
-		i, d.indexes = len(d.indexes), append(d.indexes, &guardIndex{field: guard.Field.Index})
+		i, d.indexes = len(d.indexes), append(d.indexes, &guardIndex{field: guard.Field})
 	}
 	for _, v := range guard.Values {
 		x, key := d.indexes[i], expr.KeyOf(v)
@@ -77,76 +77,58 @@ func (d *dispatch) addGuard(index int, guard rule.Guard) {
 	}
 }
 
-func (d *dispatch) addKey(t *tracker, field int) {
+func (d *dispatch) addKey(index int, field *rule.Field) {
 	i := slices.IndexFunc(d.keys, func(k *keyField) bool { return k.field == field })
 	if i < 0 {
 		i, d.keys = len(d.keys), append(d.keys, &keyField{field: field})
 	}
-	d.keys[i].trackers = append(d.keys[i].trackers, t)
+	d.keys[i].rules = append(d.keys[i].rules, index)
 }
 
-func (d *dispatch) offer(f *Finder, e *event.Event) error {
-	for _, x := range d.indexes {
-		v := f.fields.value(e, x.field)
-		if v.IsNull() {
-			continue
-		}
-		rules := x.rules.Get(expr.KeyOf(v))
-		for _, index := range rules {
-			d.met[index/64] |= 1 << (index % 64)
-		}
-		if rules == nil && !x.kinds.Compares(v) {
-			f.trackers[0].env.Counts.MixedKinds++
-		}
+// lookUp fills met and touched.
+func (e *evaluator) lookUp(rows chunk.Selection) {
+	if e.indexes == nil {
+		return
 	}
-	for word, met := range d.met {
-		d.met[word] = 0
-		for set := met | d.always[word]; set != 0; set &= set - 1 {
-			bit := set & -set
-			if err := d.offerTo(f.trackers[64*word+bits.TrailingZeros64(bit)], e, met&bit != 0); err != nil {
-				return err
+	for _, x := range e.indexes {
+		e.fetch(x.field, rows)
+	}
+	var v event.Value
+	for _, row := range rows {
+		for _, x := range e.indexes {
+			if e.load(&v, &e.fields[x.field.Index], row); v.IsNull() {
+				continue
+			}
+			rules := x.rules.Get(expr.KeyOf(v))
+			for _, index := range rules {
+				if met := e.met[index]; len(met) == 0 || met[len(met)-1] != row {
+					e.met[index] = append(met, row)
+					e.touched[index/64] |= 1 << (index % 64)
+				}
+			}
+			if rules == nil && !x.kinds.Compares(v) {
+				e.count(row, tally{Counts: expr.Counts{MixedKinds: 1}})
 			}
 		}
 	}
-	for _, key := range d.keys {
-		if f.keyless == nil && f.fields.value(e, key.field).IsNull() {
-			key.count(e)
+}
+
+// findKeyless notes the rows that lack the key of a rule which has passed them over, unless its WHERE hides them.
+func (e *evaluator) findKeyless(rows chunk.Selection) {
+	e.muted = true
+	for _, key := range e.keys {
+		v, lacking := e.fetch(key.field, rows), e.passed[:0]
+		for _, row := range rows {
+			if v.isNull(row) && e.keyless[row] == 0 {
+				lacking = append(lacking, row)
+			}
+		}
+		for i := 0; i < len(key.rules) && len(lacking) > 0; i++ {
+			for _, row := range e.filter(key.rules[i], lacking) {
+				e.keyless[row] = e.rule + 1
+			}
+			lacking = slices.DeleteFunc(lacking, func(row int32) bool { return e.keyless[row] != 0 })
 		}
 	}
-	return nil
-}
-
-func (d *dispatch) offerTo(t *tracker, e *event.Event, met bool) error {
-	if t.in.Guarded != rule.NoOpener {
-		return t.offer(e)
-	}
-	counts := t.env.Counts
-	err := t.offer(e)
-	if !met { // whether it was offered at all hangs on when the partitions were freed
-		t.env.Counts = counts
-	}
-	if t.live > 0 {
-		d.wake(t)
-	} else {
-		d.always[t.index/64] &^= 1 << (t.index % 64)
-	}
-	return err
-}
-
-// wake has every event offered to a rule that has partitions, if its open windows need them all.
-func (d *dispatch) wake(t *tracker) {
-	if t.in.Guarded == rule.NoOpener {
-		d.always[t.index/64] |= 1 << (t.index % 64)
-	}
-}
-
-// count has the event counted if any of the rules does not hide it.
-func (k *keyField) count(e *event.Event) {
-	for _, t := range k.trackers {
-		counts := t.env.Counts
-		t.admit(e)
-		if t.env.Counts = counts; t.finder.keyless != nil {
-			return
-		}
-	}
+	e.muted = false
 }

@@ -1,20 +1,20 @@
 package window
 
 import (
-	"slices"
+	"sync"
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/pack"
+	"github.com/cep/cep/lib/internal/stream/chunk"
 )
 
-// fields finds the fields that rules read in events. Names are matched once for each shape.
-type fields struct {
-	all      []*rule.Field
-	now      *binding // of the event on offer
-	bindings map[*event.Shape]*binding
-	size     int // of the bindings, and of the shapes that they keep alive
-	search   search
+// bindings finds the fields that rules read in events. Names are matched once for each shape, for all goroutines.
+type bindings struct {
+	fields  []*rule.Field
+	mutex   sync.Mutex
+	byShape map[*event.Shape]*binding
+	size    int // of the bindings, and of the shapes that they keep alive
 }
 
 // maxBoundBytes bounds the bindings. A stream with more shapes is only slower.
@@ -22,10 +22,12 @@ const maxBoundBytes = 8 << 20
 
 // binding says where a shape has each field.
 type binding struct {
-	shape   *event.Shape
 	columns []int32 // the index of the value that is the field, or -1
 	places  []place // for the others
-	unseen  []int   // the nested fields that no event has had yet, and that this shape may have
+	nested  []int   // the fields that may lie inside the shape's values
+	wanted  []bool  // by the shape's names: some field is or lies in that value
+
+	examined bool // the search has had an event of the shape; only the finder's goroutine reads this
 }
 
 // place is the value in which a field's path goes on, or -1, and the parts that lead there.
@@ -33,68 +35,45 @@ type place struct {
 	column, used int32
 }
 
-func newFields(all []*rule.Field) *fields {
-	return &fields{all: all, now: new(binding), bindings: map[*event.Shape]*binding{}, search: newSearch(len(all))}
+// of appends the binding of each group of a chunk.
+func (all *bindings) of(bound []*binding, c *chunk.Chunk) []*binding {
+	for i := range c.Groups {
+		bound = append(bound, all.ofShape(c.Groups[i].Shape))
+	}
+	return bound
 }
 
-// show makes e the event on offer.
-func (f *fields) show(e *event.Event) {
-	if e.Shape != f.now.shape || len(f.now.unseen) > 0 {
-		f.examine(e)
+func (all *bindings) ofShape(shape *event.Shape) *binding {
+	all.mutex.Lock()
+	defer all.mutex.Unlock()
+	if b := all.byShape[shape]; b != nil {
+		return b
 	}
-}
-
-func (f *fields) examine(e *event.Event) {
-	if e.Shape != f.now.shape {
-		if f.now = f.bindings[e.Shape]; f.now == nil {
-			f.now = f.bind(e.Shape)
-			f.search.noteEvent(e)
-		}
-	}
-	f.now.unseen = slices.DeleteFunc(f.now.unseen, func(i int) bool {
-		return f.search.inside(f.all[i], e, f.now.places[i])
-	})
-}
-
-func (f *fields) bind(shape *event.Shape) *binding {
-	b := &binding{shape: shape, columns: make([]int32, len(f.all)), places: make([]place, len(f.all))}
-	for i, field := range f.all {
-		at, used := field.Path.Find(shape.Names)
-		b.columns[i], b.places[i] = -1, place{int32(at), int32(used)}
-		if used == len(field.Path) {
-			b.columns[i], f.search.seen[i] = int32(at), true
-		} else if at >= 0 {
-			b.unseen = append(b.unseen, i)
-		}
-	}
-	size := 200 + 12*len(f.all)
+	size := 200 + 12*len(all.fields)
 	for _, name := range shape.Names {
-		size += 16 + len(name)
+		size += 17 + len(name)
 	}
-	if f.size += size; f.size > maxBoundBytes {
-		clear(f.bindings)
-		f.size = size
+	if all.size += size; all.size > maxBoundBytes || all.byShape == nil {
+		all.byShape, all.size = map[*event.Shape]*binding{}, size
 	}
-	f.bindings[shape] = b
+	all.byShape[shape] = bind(all.fields, shape)
+	return all.byShape[shape]
+}
+
+func bind(fields []*rule.Field, shape *event.Shape) *binding {
+	b := &binding{columns: make([]int32, len(fields)), places: make([]place, len(fields)), wanted: make([]bool, len(shape.Names))}
+	for i, field := range fields {
+		at, used := field.Path.Find(shape.Names)
+		if b.columns[i], b.places[i] = -1, (place{int32(at), int32(used)}); at < 0 {
+			continue
+		}
+		if b.wanted[at] = true; used == len(field.Path) {
+			b.columns[i] = int32(at)
+		} else {
+			b.nested = append(b.nested, i)
+		}
+	}
 	return b
-}
-
-// value returns a field of the event on offer.
-func (f *fields) value(e *event.Event, field int) event.Value {
-	if at := f.now.columns[field]; at >= 0 {
-		return e.Values[at]
-	}
-	return f.reach(e, field)
-}
-
-// reach is value for a field that is nested, missing, or _source.
-func (f *fields) reach(e *event.Event, field int) (v event.Value) {
-	if at, path := f.now.places[field], f.all[field].Path; at.column >= 0 {
-		v, _ = path[at.used:].Follow(e.Values[at.column])
-	} else if len(path) == 0 && e.Shape.Source != "" {
-		v = event.Text(e.Shape.Source)
-	}
-	return v
 }
 
 // spelling tells how an event spells the fields that a match shows.

@@ -1,16 +1,18 @@
-// Package window turns events into the rows that rules see, and finds where
-// their windows open and close. It is the one serial stage of a pipeline, so
-// it does as little as it can for each event. It has no clock and no I/O.
+// Package window turns events into the rows that rules see, and finds where their
+// windows open and close. It works in two halves. Classifying depends on no earlier
+// event, so chunks may be classified at once. Finding is serial, and visits only
+// the rows that classifying has selected. The package has no clock and no I/O.
 package window
 
 import (
+	"container/heap"
 	"math"
 	"time"
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/match"
-	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/stream/chunk"
 )
 
 // Options describe the stream.
@@ -22,60 +24,106 @@ type Options struct {
 
 // Finder finds the windows of a set of rules in one stream.
 type Finder struct {
-	trackers  []*tracker
-	fields    *fields
-	dispatch  *dispatch   // or nil
-	prefilter []fieldTest // or nil
-	openFrom  uint64
+	*classifier
+	trackers []*tracker
+	search   search
+	awake    awake
+	sweeps   sweeps
 
-	uses    []match.Use
-	keyless *tracker // a rule that has found no key in the event on offer, which is counted once for all rules
-	unswept int      // events since the last sweep
+	uses   []match.Use
+	event  event.Event // for the rules that need whole events
+	single struct {    // for Offer
+		chunk.Builder
+		Classified
+	}
 }
-
-// sweepEvery is how many events may pass, for each rule, before partitions whose windows have ended are freed.
-const sweepEvery = 32
 
 // NewFinder returns a Finder, or an error if a rule names a field that the header lacks.
 func NewFinder(rules *rule.Set, o Options) (*Finder, error) {
 	if err := checkHeader(rules.Fields, o.Fields); err != nil {
 		return nil, err
 	}
-	f := &Finder{fields: newFields(rules.Fields), openFrom: o.OpenFrom, prefilter: newPrefilter(rules.Plans)}
-	f.uses = make([]match.Use, 0, len(rules.Plans))
+	f := &Finder{classifier: newClassifier(rules, o), search: newSearch(rules.Fields), uses: make([]match.Use, 0, len(rules.Plans))}
+	f.awake = awake{rules: make([]uint64, len(f.unguarded)), evaluator: f.newEvaluator()}
+	f.awake.evaluator.muted = true
 	for i, plan := range rules.Plans {
 		f.trackers = append(f.trackers, newTracker(f, i, plan, o.Zone))
-	}
-	if dispatches(rules.Plans) {
-		f.dispatch = newDispatch(f.trackers)
 	}
 	return f, nil
 }
 
-// Offer takes the stream's next event, and returns its uses in the order of
-// the rules. They are good until the next Offer. An event that opens nothing,
-// and that no open window can use, has none. The error is a broken ORDER BY.
-func (f *Finder) Offer(e *event.Event) (uses []match.Use, err error) {
-	if f.unswept++; f.unswept > sweepEvery*len(f.trackers) {
-		f.Advance(e.Time)
+// Classify sets c to a chunk and what the rules make of it, and returns c. Unlike
+// the other methods, it may be called at any time, by any number of goroutines.
+func (f *Finder) Classify(c *Classified, events *chunk.Chunk) *Classified {
+	f.begin(c, events)
+	f.proceed(c)
+	return c
+}
+
+// Next goes on in c, which is the stream's next chunk, up to the first event that has a use, or else up to the
+// row end. It returns the uses of the event in row c.Done-1, in the order of the rules, and they are good
+// until the next call. An event that opens nothing, and that no open window can use, has none.
+// The error is a broken ORDER BY in row c.Done.
+func (f *Finder) Next(c *Classified, end int) (uses []match.Use, err error) {
+	if c.Done == 0 {
+		f.search.examine(c.Chunk, c.bound)
+		f.awake.evaluator.to = 0
 	}
-	f.fields.show(e)
-	f.uses = f.uses[:0]
-	switch {
-	case e.Seq < f.openFrom:
-		return nil, f.lookAt(e)
-	case f.dispatch != nil:
-		err = f.dispatch.offer(f, e)
-	default:
-		for i := 0; i < len(f.trackers) && err == nil; i++ {
-			err = f.trackers[i].offer(e)
+	for f.uses = f.uses[:0]; len(f.uses) == 0 && c.Done < end; c.Done++ {
+		if c.Done == c.to {
+			f.proceed(c)
+		}
+		if len(c.tallies) > 0 {
+			f.takeTallies(c)
+		}
+		if f.awake.count == 0 { // so the rows before the next hit are of no use
+			if c.Done = min(end, c.to) - 1; c.next < len(c.hits) {
+				c.Done = min(c.Done, int(c.hits[c.next].row))
+			}
+		}
+		if now := c.Chunk.Times[c.Done]; len(f.sweeps) > 0 && f.sweeps[0].sweepAt <= now {
+			f.Advance(now)
+		}
+		if f.awake.count == 0 {
+			err = f.offerHits(c, c.Done, len(f.trackers))
+		} else {
+			err = f.offerAwake(c, c.Done)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	if f.keyless != nil {
-		f.keyless.keyless++
-		f.keyless = nil
+	return f.uses, nil
+}
+
+// Offer is Classify and Next for a chunk of one event.
+func (f *Finder) Offer(e *event.Event) (uses []match.Use, err error) {
+	f.single.Reset("", nil)
+	f.single.Add([]event.Event{*e})
+	return f.Next(f.Classify(&f.single.Classified, f.single.Finish()), 1)
+}
+
+func (f *Finder) takeTallies(c *Classified) {
+	for _, tally := range c.tallies {
+		t := f.trackers[tally.rule]
+		t.keyless += tally.keyless
+		t.env.Counts.Add(tally.Counts)
 	}
-	return f.uses, err
+	c.tallies = c.tallies[:0]
+}
+
+// offerHits gives a row's hits to their trackers, up to but not including a rule.
+func (f *Finder) offerHits(c *Classified, row, rule int) error {
+	for ; c.isAt(row) && int(c.hits[c.next].rule) < rule; c.next++ {
+		h := &c.hits[c.next]
+		t := f.trackers[h.rule]
+		if err := t.offer(c, &c.findings, h); err != nil {
+			return err
+		} else if t.sleeps {
+			f.awake.note(t)
+		}
+	}
+	return nil
 }
 
 func (f *Finder) nextUse() *match.Use {
@@ -83,26 +131,34 @@ func (f *Finder) nextUse() *match.Use {
 	return &f.uses[len(f.uses)-1]
 }
 
-// lookAt shows an event from before OpenFrom to the rules that look back.
-func (f *Finder) lookAt(e *event.Event) error {
-	for _, t := range f.trackers {
-		if t.in.Depth > 0 && t.admit(e) {
-			if _, err := t.remember(); err != nil {
-				return err
-			}
-		}
-		t.env.Counts = expr.Counts{}
-	}
-	f.keyless = nil
-	return nil
-}
-
 // Advance says that no later event has a time before now.
 func (f *Finder) Advance(now int64) {
-	f.unswept = 0
-	for _, t := range f.trackers {
+	for len(f.sweeps) > 0 && f.sweeps[0].sweepAt <= now {
+		t := heap.Pop(&f.sweeps).(*tracker)
 		t.sweep(now)
+		t.queued = false
+		f.sweeps.add(t)
 	}
+}
+
+// sweeps is a heap of the trackers that watch partitions, so that time passes at no cost to the other rules.
+type sweeps []*tracker
+
+func (s *sweeps) add(t *tracker) {
+	if !t.queued && t.watched != none {
+		t.queued, t.sweepAt = true, t.at(t.watched).watchAt
+		heap.Push(s, t)
+	}
+}
+
+func (s sweeps) Len() int           { return len(s) }
+func (s sweeps) Less(i, j int) bool { return s[i].sweepAt < s[j].sweepAt }
+func (s sweeps) Swap(i, j int)      { s[i], s[j] = s[j], s[i] }
+func (s *sweeps) Push(t any)        { *s = append(*s, t.(*tracker)) }
+
+func (s *sweeps) Pop() (t any) {
+	t, *s = (*s)[len(*s)-1], (*s)[:len(*s)-1]
+	return t
 }
 
 // Ended says that no window of an open-ended rule's partition with an opener up to through is still open.
@@ -151,7 +207,7 @@ func (f *Finder) Counts() map[string]uint64 {
 
 // Missing names the fields that rules read and that no event has had, and reports whether there has been any event.
 func (f *Finder) Missing() (warnings []string, begun bool) {
-	return f.fields.warnings(), f.fields.now.shape != nil
+	return f.search.warnings(), f.search.begun
 }
 
 // OpenFrom returns that of the Options.

@@ -12,6 +12,7 @@ import (
 	"github.com/cep/cep/lib/internal/engine/match"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/stream/chunk"
 	"github.com/cep/cep/lib/internal/stream/render"
 )
 
@@ -216,7 +217,7 @@ func kinds(count int) (text string) {
 	return text
 }
 
-func BenchmarkOffer(b *testing.B) {
+func BenchmarkFind(b *testing.B) {
 	for _, test := range [][2]string{
 		{"chain", `PARTITION BY symbol SEQUENCE (a, b, c) WITHIN 10s MEASURES a.ts AS t1, c.ts AS t3
 			DEFINE a AS volume > 990, b AS volume <= 50 AND price > a.price, c AS volume > 950 AND price > b.price`},
@@ -224,16 +225,20 @@ func BenchmarkOffer(b *testing.B) {
 			DEFINE down AS price < PREV(price), up AS price > PREV(price), stop AS price <= PREV(price))`},
 		{"1 kind", kinds(1)},
 		{"200 kinds", kinds(200)},
+		{"5000 kinds", kinds(5000)},
+		{"200 that sleep", strings.ReplaceAll(kinds(200), "(a, b)", "(a, ADJACENT b)")},
+		{"200 ranges", strings.ReplaceAll(kinds(200), "volume = ", "price > 990 AND volume > ")},
 	} {
 		b.Run(test[0], func(b *testing.B) {
-			f, events, seq := find(b, test[1], Options{}), ticks(1<<13), int64(0)
-			for b.Loop() {
-				for i := range events {
+			f, c, seq := find(b, test[1], Options{}), chunk.Of(ticks(1<<12)), int64(0)
+			var classified Classified
+			for ts := c.Groups[0].Columns[0]; b.Loop(); {
+				for i := range c.Len() {
 					seq++
-					events[i].Seq, events[i].Time, events[i].Values[0] = uint64(seq), seq*1e6, event.Int(seq)
+					c.Seqs[i], c.Times[i], ts.Kinds[i], ts.Bits[i] = uint64(seq), seq*1e6, event.KindInt, uint64(seq)
 				}
-				for i := f.Skip(events); i < len(events); i += 1 + f.Skip(events[i+1:]) {
-					if _, err := f.Offer(&events[i]); err != nil {
+				for f.Classify(&classified, c); classified.Done < c.Len(); {
+					if _, err := f.Next(&classified, c.Len()); err != nil {
 						b.Fatal(err)
 					}
 				}

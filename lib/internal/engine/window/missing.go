@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/stream/chunk"
 	"github.com/cep/cep/lib/internal/stream/render"
 )
 
@@ -43,9 +45,12 @@ func advise(f *rule.Field, names []string) (advice string) {
 
 // search learns which fields events have had, and what else they have, to suggest instead.
 type search struct {
-	seen  []bool
-	names map[string]bool
-	looks []int // for each field, at the members beside the one that was missing
+	fields []*rule.Field
+	begun  bool // there has been an event
+	seen   []bool
+	unseen int
+	names  map[string]bool
+	looks  []int // for each field, at the members beside the one that was missing
 }
 
 // Bounds on what is learnt for suggestions.
@@ -55,16 +60,59 @@ const (
 	maxLooks      = 64
 )
 
-func newSearch(fields int) search {
-	return search{seen: make([]bool, fields), looks: make([]int, fields), names: map[string]bool{}}
+func newSearch(fields []*rule.Field) search {
+	s := search{fields: fields, unseen: len(fields), seen: make([]bool, len(fields)), looks: make([]int, len(fields)), names: map[string]bool{}}
+	for _, f := range fields {
+		if len(f.Path) == 0 { // _source
+			s.see(f.Index)
+		}
+	}
+	return s
 }
 
-// noteEvent learns the names in the first event of a shape, while some field is still missing.
-func (s *search) noteEvent(e *event.Event) {
-	if slices.Contains(s.seen, false) {
-		for i, name := range e.Shape.Names {
-			s.note(name, e.Values[i])
+func (s *search) see(field int) {
+	if !s.seen[field] {
+		s.seen[field], s.unseen = true, s.unseen-1
+	}
+}
+
+// examine looks through a chunk's events for as long as some field is missing.
+func (s *search) examine(c *chunk.Chunk, bound []*binding) {
+	s.begun = s.begun || c.Len() > 0
+	mayTell := func(b *binding) bool {
+		return !b.examined || slices.ContainsFunc(b.nested, func(field int) bool { return !s.seen[field] })
+	}
+	if s.unseen == 0 || !slices.ContainsFunc(bound, mayTell) {
+		return
+	}
+	var v event.Value
+	for row := 0; row < c.Len() && s.unseen > 0; row++ {
+		at := c.Places[row]
+		b := bound[at.Group]
+		if !b.examined {
+			s.noteFirst(c, row, b)
 		}
+		for _, field := range b.nested {
+			if place := b.places[field]; !s.seen[field] {
+				c.Load(&v, &c.Groups[at.Group].Columns[place.column], int(at.Index))
+				s.lookInside(s.fields[field], v, int(place.used))
+			}
+		}
+	}
+}
+
+// noteFirst learns from the first event of a shape.
+func (s *search) noteFirst(c *chunk.Chunk, row int, b *binding) {
+	b.examined = true
+	for field, column := range b.columns {
+		if column >= 0 {
+			s.see(field)
+		}
+	}
+	var e event.Event
+	c.Event(&e, row)
+	for i := 0; i < len(e.Values) && s.unseen > 0; i++ {
+		s.note(e.Shape.Names[i], e.Values[i])
 	}
 }
 
@@ -77,35 +125,35 @@ func (s *search) note(name string, v event.Value) {
 	}
 }
 
-// inside looks for a nested field in e, and reports whether it has been seen by now.
-func (s *search) inside(f *rule.Field, e *event.Event, at place) bool {
-	v, done := e.Values[at.column], int(at.used)
-	for !s.seen[f.Index] {
-		found, _, used := f.Path[done:].Step(v)
-		if used == 0 {
-			s.noteMembers(f, done, v)
-			return false
-		}
-		v, done = found, done+used
-		s.seen[f.Index] = done == len(f.Path)
-	}
-	return true
-}
-
-func (s *search) noteMembers(f *rule.Field, done int, v event.Value) {
-	if v.Kind() == event.KindObject && s.looks[f.Index] < maxLooks {
+// lookInside looks for a nested field in v, to which the used parts of its path lead.
+func (s *search) lookInside(f *rule.Field, v event.Value, used int) {
+	if v, lacking := descend(f.Path[used:], v); lacking == 0 {
+		s.see(f.Index)
+	} else if v.Kind() == event.KindObject && s.looks[f.Index] < maxLooks {
 		s.looks[f.Index]++
-		s.note(f.Path[:done].String(), v)
+		s.note(f.Path[:len(f.Path)-lacking].String(), v)
 	}
 }
 
-func (f *fields) warnings() (warnings []string) {
-	if f.now.shape == nil {
+// descend follows a path as far as it can, and returns the value there and the number of parts that are left.
+func descend(path expr.Path, v event.Value) (event.Value, int) {
+	for len(path) > 0 {
+		found, _, used := path.Step(v)
+		if used == 0 {
+			break
+		}
+		v, path = found, path[used:]
+	}
+	return v, len(path)
+}
+
+func (s *search) warnings() (warnings []string) {
+	if !s.begun {
 		return nil // there has been no event to judge by
 	}
-	names := slices.Sorted(maps.Keys(f.search.names))
-	for i, field := range f.all {
-		if !f.search.seen[i] {
+	names := slices.Sorted(maps.Keys(s.names))
+	for i, field := range s.fields {
+		if !s.seen[i] {
 			if len(warnings) == rule.MaxWarnings {
 				return append(warnings, "more fields are missing than these")
 			}

@@ -42,19 +42,12 @@ const keptForOrder = 16_384
 
 func (p *partitions) at(id uint32) *partition { return &p.entries[id].value }
 
-// partition returns the ID of the row's partition. If there is none it makes one, or returns none.
-func (t *tracker) partition(create bool) (id uint32) {
-	keys := t.in.Keys
-	if len(keys) == 0 && t.live > 0 {
+// partition returns the ID of a hit's partition. If there is none it makes one, or returns none.
+func (t *tracker) partition(found *findings, h *hit, create bool) (id uint32) {
+	if len(t.in.Keys) == 0 && t.live > 0 {
 		return 0
 	}
-	if len(keys) != 1 || !t.key.setToWord(&t.row.Values[keys[0]]) {
-		t.encoded = t.encoded[:0]
-		for _, slot := range keys {
-			t.encoded = expr.AppendCanonical(t.encoded, t.row.Values[slot])
-		}
-		t.key = keyOf(t.encoded)
-	}
+	found.key(&t.key, h)
 	if id = t.find(&t.key); id == none && create {
 		return t.create()
 	}

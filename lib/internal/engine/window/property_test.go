@@ -125,40 +125,6 @@ func TestDispatchChangesNoUse(t *testing.T) {
 	}
 }
 
-func TestSkipChangesNothing(t *testing.T) {
-	for _, text := range []string{
-		"PARTITION BY k SEQUENCE (a, b) DEFINE a AS c > 3 AND 1 / v > 0, b AS c <= 0 AND v > a.v UNTIL v >= 3 WITHIN 9s",
-		"WHERE k = 'a-long-key-1' AND 1 / v > 0 SEQUENCE (a, ADJACENT b) DEFINE a AS v > PREV(v) WITHIN 9s; SEQUENCE (a) DEFINE a AS c >= 4 WITHIN 1s",
-	} {
-		events, shape := stream(rand.New(rand.NewPCG(1, 0)), 500), &event.Shape{Names: []string{"k", "c", "v"}}
-		var batch []event.Event
-		for i, e := range events {
-			if i%50 != 0 {
-				e.Shape, e.Values = shape, []event.Value{e.Get("k"), e.Get("c"), e.Get("v")}
-			}
-			if i%50 == 25 {
-				e.Values[1] = event.Text("mixed")
-			}
-			batch = append(batch, *e)
-		}
-		plain, skipping, skipped := find(t, text, Options{}), find(t, text, Options{}), 0
-		for i, e := range events {
-			want, got := offer(t, plain, e), []match.Use(nil)
-			if skipping.Skip(batch[i:i+1]) == 1 {
-				skipped++
-			} else {
-				got = offer(t, skipping, e)
-			}
-			if !slices.EqualFunc(got, want, func(a, b match.Use) bool { return describe(a) == describe(b) }) {
-				t.Fatalf("%s: event %d: got %v, want %v", text, e.Seq, got, want)
-			}
-		}
-		if got, want := skipping.Counts(), plain.Counts(); skipped < 50 || !maps.Equal(got, want) {
-			t.Errorf("%s: %d events skipped; counts %v, want %v", text, skipped, got, want)
-		}
-	}
-}
-
 // TestPrevAndResume checks PREV against the list of events, in a Finder that starts again where LookBack says.
 func TestPrevAndResume(t *testing.T) {
 	const text = "WHERE c != 0 PARTITION BY k SEQUENCE (a) WITHIN 1s MEASURES PREV(v) AS p1, PREV(k || v, 3) AS p3, PREV(1 / (v - v)) AS none"

@@ -102,8 +102,8 @@ func (f *Finder) Load(rule int, saved string, limit int64) error {
 			l.readPartition()
 		}
 	})
-	if f.dispatch != nil && t.live > 0 {
-		f.dispatch.wake(t)
+	if f.sweeps.add(t); t.sleeps {
+		f.awake.note(t)
 	}
 	return err
 }

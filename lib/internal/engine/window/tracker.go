@@ -18,25 +18,27 @@ type tracker struct {
 	env    expr.Env
 	row    expr.Row
 
-	filter, test, send stage
-	bound              *binding // that they are for
-	remembers          bool     // every event leaves something in its partition
-	nullKeys           bool     // NULL is a key like any other
-	spelling           spelling
+	layout    *layout
+	remembers bool // every event leaves something in its partition
+	spelling  spelling
 
 	partitions
 	closer  *closer // nil unless events close windows
 	keyless uint64  // its share of the count of events without a key
+	queued  bool    // in the finder's sweeps
+	sweepAt int64
+
+	sleeps  bool     // see dispatch.sleepers
+	ahead   findings // while it is awake
+	aheadOf uint64   // the epoch of the strip that ahead is for
 }
 
 func newTracker(f *Finder, index int, plan *rule.Plan, zone *time.Location) *tracker {
 	in := &plan.Intake
 	t := &tracker{
-		finder: f, index: index, plan: plan, in: in,
-		row:    expr.Row{Values: make([]event.Value, in.Slots)},
-		filter: stage{Stage: in.Filter}, test: stage{Stage: in.Test}, send: stage{Stage: rule.Stage{Loads: in.Send}},
+		finder: f, index: index, plan: plan, in: in, layout: &f.layouts[index], sleeps: f.sleepers[index],
+		row:       expr.Row{Values: make([]event.Value, len(in.Slots))},
 		remembers: in.Depth > 0 || in.Order != nil,
-		nullKeys:  plan.Form.TakesNullKeys(),
 		spelling:  newSpelling(in.Spelled),
 	}
 	t.env = expr.Env{Row: &t.row, Zone: zone}
@@ -44,65 +46,63 @@ func newTracker(f *Finder, index int, plan *rule.Plan, zone *time.Location) *tra
 	return t
 }
 
-// offer adds the event's use, if it has one, to the finder's.
-func (t *tracker) offer(e *event.Event) (err error) {
-	if !t.admit(e) {
-		return nil
+// offer adds a hit's use, if it has one, to the finder's.
+func (t *tracker) offer(c *Classified, found *findings, h *hit) (err error) {
+	if t.row.Seq, t.row.Time = c.Chunk.Seqs[h.row], c.Chunk.Times[h.row]; t.row.Seq < t.finder.openFrom {
+		return t.lookAt(c, found, h)
 	}
-	p := uint32(none)
+	p, satisfied := uint32(none), h.satisfies
 	if t.remembers {
-		if p, err = t.remember(); err != nil {
+		if p, err = t.remember(c, found, h); err != nil {
 			return err
 		}
-	}
-	satisfied := t.in.Always
-	for i := range t.in.Pairs {
-		satisfied |= t.in.Pairs[i].Satisfied(&t.env)
-	}
-	for _, check := range t.in.Checks {
-		var bit uint64
-		if check.Test(&t.env) { // in this form it needs no jump, which data would mispredict
-			bit = check.Bit
+		for _, check := range t.in.Rechecks {
+			var bit uint64
+			if satisfied&check.Bit != 0 && !check.Test(&t.env) { // in this form the outcome needs no jump, which data would mispredict
+				bit = check.Bit
+			}
+			satisfied &^= bit
 		}
-		satisfied |= bit
 	}
 	if satisfied != 0 || t.plan.EveryRow {
 		t.row.Satisfies = satisfied
-		p = t.use(e, p)
+		p = t.use(c, found, h, p)
 	}
-	if p != none && t.in.Depth == 0 && !t.isOpen(p, e.Time) {
+	if p != none && t.in.Depth == 0 && !t.isOpen(p, t.row.Time) {
 		t.release(p)
 	}
 	return nil
 }
 
-// admit fills the slots that conditions read, and reports whether the event is in a partition.
-func (t *tracker) admit(e *event.Event) bool {
-	if t.row.Seq, t.row.Time = e.Seq, e.Time; t.bound != t.finder.fields.now {
-		t.bind()
+// lookAt takes a row from before OpenFrom, which only PREV needs.
+func (t *tracker) lookAt(c *Classified, found *findings, h *hit) (err error) {
+	if counts := t.env.Counts; t.in.Depth > 0 {
+		_, err = t.remember(c, found, h)
+		t.env.Counts = counts
 	}
-	if t.in.Where != nil {
-		t.fill(e, &t.filter)
-		if !t.in.Where(&t.env) {
-			return false
-		}
-	}
-	t.fill(e, &t.test)
-	if t.nullKeys {
-		return true
-	}
-	for _, slot := range t.in.Keys {
-		if t.row.Values[slot].IsNull() {
-			t.finder.keyless = t
-			return false
-		}
-	}
-	return true
+	return err
 }
 
-// remember checks the row's order, fills its PREV slots, and keeps what later rows need of it.
-func (t *tracker) remember() (partition uint32, err error) {
-	p := t.partition(true)
+// fill gives the row its fields and LETs.
+func (t *tracker) fill(c *Classified, found *findings, h *hit) {
+	at, values := c.Chunk.Places[h.row], t.row.Values
+	columns, where := c.Chunk.Groups[at.Group].Columns, c.bound[at.Group].columns
+	for _, from := range t.layout.copied {
+		if column := where[from.field]; column >= 0 {
+			c.Chunk.Load(&values[from.slot], &columns[column], int(at.Index))
+		} else {
+			values[from.slot] = event.Value{}
+		}
+	}
+	for i, slot := range t.layout.carried {
+		values[slot] = found.values[int(h.values)+i]
+	}
+}
+
+// remember fills the row, checks its order, fills its PREV slots, and keeps what later rows need of it.
+func (t *tracker) remember(c *Classified, found *findings, h *hit) (partition uint32, err error) {
+	t.fill(c, found, h)
+	p := t.partition(found, h, true)
 	if t.in.Order != nil && !t.keepsOrder(p) {
 		if err := t.checkOrder(p); err != nil {
 			return none, err
@@ -116,28 +116,31 @@ func (t *tracker) remember() (partition uint32, err error) {
 
 // use finds whether the row opens a window or is in one. p is its partition if
 // that has been looked up, and else none. It returns the partition, if there is one.
-func (t *tracker) use(e *event.Event, p uint32) uint32 {
+func (t *tracker) use(c *Classified, found *findings, h *hit, p uint32) uint32 {
 	opens := t.row.Satisfies&t.in.Opens != 0 || t.in.OpensEach
 	if p == none {
-		if p = t.partition(opens); p == none {
+		if p = t.partition(found, h, opens); p == none {
 			return none
 		}
 	}
 	if t.closer != nil {
-		t.closer.expire(p, e.Time)
+		t.closer.expire(p, t.row.Time)
 	}
-	if !opens && !t.isOpen(p, e.Time) {
+	if !opens && !t.isOpen(p, t.row.Time) {
 		return p
 	}
-	if t.in.Send != nil || t.in.Whole >= 0 || t.in.Spelling >= 0 && t.spelling.same != t.bound {
-		t.complete(e)
+	if !t.remembers {
+		t.fill(c, found, h)
+	}
+	if b := c.bound[c.Chunk.Places[h.row].Group]; t.in.Whole >= 0 || t.in.Spelling >= 0 && t.spelling.same != b {
+		t.complete(c, int(h.row), b)
 	}
 	if opens {
 		t.open(p)
 	}
 	u := t.finder.nextUse() // filled in place, since copying a fresh struct stalls the processor
 	u.Rule, u.Partition, u.Opens, u.Closes = t.index, p, opens, nil
-	u.Row.Seq, u.Row.Time, u.Row.Satisfies, u.Row.Values = e.Seq, e.Time, t.row.Satisfies, t.row.Values[:t.plan.Sent]
+	u.Row.Seq, u.Row.Time, u.Row.Satisfies, u.Row.Values = t.row.Seq, t.row.Time, t.row.Satisfies, t.row.Values[:t.plan.Sent]
 	if t.closer != nil {
 		u.Closes = t.closer.offer(p, opens)
 	} else if t.row.Satisfies == 0 && t.in.Breaks { // the matcher ends every window here, and needs no more rows
@@ -146,11 +149,11 @@ func (t *tracker) use(e *event.Event, p uint32) uint32 {
 	return p
 }
 
-// complete fills the slots that only the matcher reads.
-func (t *tracker) complete(e *event.Event) {
-	t.fill(e, &t.send)
-	if t.in.Spelling >= 0 && t.spelling.same != t.bound {
-		t.row.Values[t.in.Spelling] = t.spelling.of(e, t.bound)
+// complete fills the slots that need the event's own names.
+func (t *tracker) complete(c *Classified, row int, b *binding) {
+	e := &t.finder.event
+	if c.Chunk.Event(e, row); t.in.Spelling >= 0 && t.spelling.same != b {
+		t.row.Values[t.in.Spelling] = t.spelling.of(e, b)
 	}
 	if t.in.Whole >= 0 {
 		t.row.Values[t.in.Whole] = event.Object(e.Shape.Names, e.Values)
@@ -163,7 +166,9 @@ func (t *tracker) open(id uint32) {
 		p.latest = int64(t.row.Seq)
 	case t.plan.Within > 0:
 		p.latest = match.Later(t.row.Time, t.plan.Within)
-		t.watch(id, p.latest)
+		if t.watch(id, p.latest); !t.queued {
+			t.finder.sweeps.add(t)
+		}
 	}
 }
 

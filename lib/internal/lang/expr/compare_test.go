@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/stream/chunk"
 )
 
 // classes lists values: those in one class are equal, and no others.
@@ -113,29 +114,33 @@ func BenchmarkL2Distance(b *testing.B) {
 	}
 }
 
-func TestAPairAgreesWithItsComparisons(t *testing.T) {
-	slots := []*Node{{Op: OpSlot, Slot: &Slot{Index: 0}}, {Op: OpSlot, Slot: &Slot{Index: 1}}}
-	var pairs []Pair
-	var conditions []Condition
-	for operator := range comparisons {
-		for left := range 2 {
-			n := &Node{Op: OpApply, Name: operator, Args: []*Node{slots[left], slots[1-left]}}
-			pairs, _ = AddToPairs(pairs, 1<<len(conditions), n)
-			conditions = append(conditions, CompileCondition(n))
+type doubt func(row int32) bool
+
+func (d doubt) Holds(row int32) bool { return d(row) }
+
+func TestComparisonsOfColumnsAgreeWithThoseOfValues(t *testing.T) {
+	values := append(slices.Concat(classes()...), null, event.Float(math.Inf(-1)), event.Text("10"), event.Text("9"), event.Int(1<<53+1), event.Float(1<<53))
+	slots, shape := []*Node{{Op: OpSlot, Slot: &Slot{Index: 0}}, {Op: OpSlot, Slot: &Slot{Index: 1}}}, &event.Shape{Names: []string{"a", "b"}}
+	for _, b := range values {
+		var events []event.Event
+		for _, a := range values {
+			events = append(events, event.Event{Shape: shape, Values: []event.Value{a, b}})
 		}
-	}
-	values := append(slices.Concat(classes()...), null, event.Float(math.Inf(-1)))
-	for _, a := range values {
-		for _, b := range values {
-			paired, apart := &Env{Row: &Row{Values: []event.Value{a, b}}}, &Env{Row: &Row{Values: []event.Value{a, b}}}
-			var want uint64
-			for i, holds := range conditions {
-				if holds(apart) {
-					want |= 1 << i
+		c := chunk.Of(events)
+		for operator := range comparisons {
+			for _, n := range []*Node{Apply(operator, slots...), Apply(operator, slots[0], Constant(b)), Apply(operator, Constant(b), slots[0])} {
+				term, env, other := newTerm(n), new(Env), map[int]*chunk.Column{2: &c.Groups[0].Columns[1]}
+				holds := func(row int32) bool {
+					env.Row = &Row{Values: events[row].Values}
+					return term.Test(env)
 				}
-			}
-			if got := pairs[0].Satisfied(paired); got != want || paired.Counts != apart.Counts || len(pairs) != 1 {
-				t.Errorf("%v and %v: got %b and %+v, want %b and %+v", a, b, got, paired.Counts, want, apart.Counts)
+				want, wantCounts := slices.DeleteFunc(c.All(nil), func(row int32) bool { return !holds(row) }), Counts{}
+				wantCounts, env.Counts = env.Counts, wantCounts
+				rows := c.All(nil)
+				got := term.Comparison.Narrow(c, &c.Groups[0].Columns[0], other[len(term.Slots)], rows, rows, doubt(holds))
+				if !slices.Equal(got, want) || env.Counts != wantCounts {
+					t.Errorf("%s %v: got %v and %+v, want %v and %+v", operator, b, got, env.Counts, want, wantCounts)
+				}
 			}
 		}
 	}

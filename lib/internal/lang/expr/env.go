@@ -67,6 +67,9 @@ func (c Counts) Map() map[string]uint64 {
 	return map[string]uint64{"division_by_zero": c.DivisionByZero, "overflow": c.Overflow, "mixed_kinds": c.MixedKinds}
 }
 
+// Add adds more to c.
+func (c *Counts) Add(more Counts) { c.add(more, Counts{}) }
+
 // add adds what all has beyond before.
 func (c *Counts) add(all, before Counts) {
 	c.DivisionByZero += all.DivisionByZero - before.DivisionByZero

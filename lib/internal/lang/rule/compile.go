@@ -161,5 +161,4 @@ func (c *compiler) compile() {
 	c.planOutput()
 	c.plan.Form.complete(c)
 	c.planGuards()
-	c.planPrefilter()
 }

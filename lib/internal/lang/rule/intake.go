@@ -1,33 +1,33 @@
 package rule
 
 import (
-	"slices"
-
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/syntax"
 )
 
-// Intake says how the window finder makes a row of an event. It fills the
-// slots in stages, so that an event which is of no use costs little.
+// Intake says how the window finder makes a row of an event. A slot is filled
+// only when something reads it, so an event which is of no use costs little.
 type Intake struct {
-	Slots int // how many a row has; those that are sent to the matcher come first
+	Slots []Slot // those that are sent to the matcher come first
 
-	Filter Stage          // what Where reads
-	Where  expr.Condition // or nil
+	// A LET that may add to a count is worked out whether or not anything reads it, so that the counts have a plain meaning.
+	BeforeWhere []int // the slots of such LETs that Where needs
+	Where       []expr.Term
+	AfterWhere  []int // the slots of the other such LETs
 
-	Test      Stage // what the keys, the order, the PREVs and the checks read
-	Keys      []int // the slots of PARTITION BY
+	Keys   []int  // the slots of PARTITION BY
+	Always uint64 // the bits of Satisfies that every row gets, since their conditions have no Check
+	Checks []Check
+	Kept   []int // the slots that are read after the Checks, other than PREVs, Whole and Spelling
+
 	Order     []Order
 	Recalls   []Recall
-	Depth     int    // the largest offset of a PREV
-	Always    uint64 // the bits of Satisfies that every row gets, since their conditions have no Check
-	Checks    []Check
-	Pairs     []expr.Pair // in place of the Checks that compare two slots
-	Opens     uint64      // a row opens a window if its Satisfies has one of these
-	OpensEach bool        // every row opens a window, whatever its Satisfies
+	Depth     int // the largest offset of a PREV
+	Rechecks  []Recheck
+	Opens     uint64 // a row opens a window if its Satisfies has one of these
+	OpensEach bool   // every row opens a window, whatever its Satisfies
 
-	Send     []Load   // what only the matcher reads
 	Whole    int      // the slot of the whole event as an object, or -1
 	Spelling int      // the slot that gives the input's names for Spelled, or -1
 	Spelled  []*Field // the fields that become columns, which keep the input's letter case
@@ -36,36 +36,23 @@ type Intake struct {
 	Guards  []Guard
 	Guarded Guarded
 
-	// Prefilter, if there is one, drops the events that pass none of its tests.
-	Prefilter []FieldTest
-
 	// Breaks says that no window goes on past a row whose Satisfies is zero.
 	Breaks bool
 
 	Notes Notes
 }
 
-// Stage fills slots: first from fields, then the LETs in turn.
-type Stage struct {
-	Loads []Load
-	Lets  []Let
-}
-
-// Load copies a field to a slot.
-type Load struct {
-	Slot  int
+// Slot says where a value of a row comes from. The Slot of a PREV, of Whole and of Spelling is empty.
+type Slot struct {
 	Field *Field
-}
-
-// Let computes a slot from others.
-type Let struct {
-	Slot  int
-	Value expr.Expression
+	Let   expr.Expression
+	Reads []int // the slots that Let reads
 }
 
 // Recall fills a slot with what Value was Offset rows earlier in the partition.
 type Recall struct {
-	Let
+	Slot   int
+	Value  expr.Expression
 	Offset int
 	Source int // if Value only copies a slot, that slot; otherwise -1
 }
@@ -76,8 +63,14 @@ type Order struct {
 	Slot int
 }
 
-// Check decides one bit of Row.Satisfies.
+// Check sets one bit of Row.Satisfies if all its terms are true. They read no PREV.
 type Check struct {
+	Bit   uint64
+	Terms []expr.Term
+}
+
+// Recheck is the rest of a Check, from the first term that reads a PREV. It clears the bit unless Test is true.
+type Recheck struct {
 	Bit  uint64
 	Test expr.Condition
 }
@@ -86,16 +79,6 @@ type Check struct {
 type Guard struct {
 	Field  *Field
 	Values []event.Value
-}
-
-// FieldTest is one test of a prefilter. A prefilter may pass an event that no
-// step wants, but must never drop one that a step wants or that adds to a count.
-// So a value of another kind than Kind always passes, and so does a NULL key.
-type FieldTest struct {
-	Field      *Field
-	Kind       event.Kind // KindNull for a key
-	Text       string     // text passes if it equals this
-	UpTo, From int64      // an integer passes if it is at most UpTo, or at least From
 }
 
 // Guarded says what follows for an event that meets none of a rule's guards.
@@ -120,6 +103,3 @@ type Notes struct {
 type Clause struct {
 	Row, Equality, Residual string
 }
-
-// Loads returns the loads of all stages.
-func (in *Intake) Loads() []Load { return slices.Concat(in.Filter.Loads, in.Test.Loads, in.Send) }

@@ -21,8 +21,17 @@ type slot struct {
 	offset int // above 0, value is taken from so many rows earlier
 
 	sent  bool
-	stage *Stage // the first stage that needs the slot, or nil
+	stage stage // the first that needs the slot
 }
+
+// stage is a part of the finder's work on a row.
+type stage uint8
+
+const (
+	noStage stage = iota
+	whereStage
+	checkStage
+)
 
 func (s *slot) node() *expr.Node { return &expr.Node{Op: expr.OpSlot, Slot: &s.Slot} }
 
@@ -77,8 +86,8 @@ func (c *compiler) eachSlot(list []*expr.Node, visit func(*slot)) {
 }
 
 // need makes sure that a slot, and those that it is derived from, are filled by a stage at the latest.
-func (c *compiler) need(s *slot, stage *Stage) {
-	if s.stage == nil {
+func (c *compiler) need(s *slot, stage stage) {
+	if s.stage == noStage {
 		if s.stage = stage; s.value != nil {
 			c.eachSlot([]*expr.Node{s.value}, func(s *slot) { c.need(s, stage) })
 		}
@@ -98,23 +107,22 @@ func (c *compiler) numberSlots() {
 		send(c.whole)
 	}
 
-	c.eachSlot(nodes(c.where), func(s *slot) { c.need(s, &in.Filter) })
-	c.eachSlot(nodes(alone), func(s *slot) { c.need(s, &in.Test) })
+	c.eachSlot(nodes(c.where), func(s *slot) { c.need(s, whereStage) })
+	c.eachSlot(nodes(alone), func(s *slot) { c.need(s, checkStage) })
 	for _, s := range c.slots {
 		// Computing a value can count a data problem. The counts must not depend on which
 		// windows are open, so derived slots are filled before the finder looks at windows.
 		if s.sent && s.value != nil || slices.Contains(c.keys, s) || slices.Contains(c.order, s) {
-			c.need(s, &in.Test)
+			c.need(s, checkStage)
 		}
 	}
 
-	c.slots = slices.DeleteFunc(c.slots, func(s *slot) bool { return !s.sent && s.stage == nil })
+	c.slots = slices.DeleteFunc(c.slots, func(s *slot) bool { return !s.sent && s.stage == noStage })
 	for _, sent := range []bool{true, false} {
-		c.plan.Sent = in.Slots
+		c.plan.Sent = len(in.Slots)
 		for _, s := range c.slots {
 			if s.sent == sent {
-				s.Index = in.Slots
-				in.Slots++
+				s.Index, in.Slots = len(in.Slots), append(in.Slots, Slot{Field: s.field})
 				in.Notes.Slots = append(in.Notes.Slots, s.text)
 			}
 		}
@@ -127,7 +135,7 @@ func (c *compiler) planIntake() {
 	for _, s := range c.slots {
 		c.planSlot(s)
 	}
-	in.Where, in.Notes.Where = expr.CompileCondition(nodes(c.where)...), describe(c.where)
+	in.Where, in.Notes.Where = c.terms(nodes(c.where)), describe(c.where)
 	for _, key := range c.keys {
 		p.Keyed, in.Keys = true, append(in.Keys, key.Index)
 	}
@@ -139,6 +147,13 @@ func (c *compiler) planIntake() {
 		c.planCheck(expr.Until, c.until)
 	}
 	in.Whole, in.Spelling = indexOf(c.whole), indexOf(c.spelling)
+	in.Kept = slices.DeleteFunc(in.Kept, func(slot int) bool { return in.Slots[slot].Field == nil && in.Slots[slot].Let == nil })
+	slices.Sort(in.Kept)
+	in.Kept = slices.Compact(in.Kept)
+}
+
+func (c *compiler) terms(conjuncts []*expr.Node) []expr.Term {
+	return expr.CompileTerms(conjuncts, func(slot int) bool { return c.plan.Intake.Slots[slot].Let != nil })
 }
 
 func indexOf(s *slot) int {
@@ -149,32 +164,45 @@ func indexOf(s *slot) int {
 }
 
 func (c *compiler) planSlot(s *slot) {
-	switch in := &c.plan.Intake; {
-	case s.field != nil && s.stage == nil:
-		in.Send = append(in.Send, Load{s.Index, s.field})
-	case s.field != nil:
-		s.stage.Loads = append(s.stage.Loads, Load{s.Index, s.field})
+	in := &c.plan.Intake
+	switch {
 	case s.offset > 0:
-		recall := Recall{Let{s.Index, expr.Compile(s.value)}, s.offset, -1}
+		recall := Recall{s.Index, expr.Compile(s.value), s.offset, -1}
 		if s.value.Op == expr.OpSlot {
 			recall.Source = s.value.Slot.Index
 		}
-		in.Recalls, in.Depth = append(in.Recalls, recall), max(in.Depth, s.offset)
+		in.Recalls, in.Depth, in.Kept = append(in.Recalls, recall), max(in.Depth, s.offset), append(in.Kept, s.value.Slots()...)
 	case s.value != nil:
-		s.stage.Lets = append(s.stage.Lets, Let{s.Index, expr.Compile(s.value)})
-	}
-	if s.field != nil && s.sent {
+		in.Slots[s.Index] = Slot{Let: expr.Compile(s.value), Reads: s.value.Slots()}
+		if counts := !s.value.IsQuiet(); counts && s.stage == whereStage {
+			in.BeforeWhere = append(in.BeforeWhere, s.Index)
+		} else if counts {
+			in.AfterWhere = append(in.AfterWhere, s.Index)
+		}
+	case s.field != nil && s.sent:
 		c.plan.Shared[s.Index] = s.field.Index
+	}
+	if s.sent || slices.Contains(c.keys, s) || slices.Contains(c.order, s) {
+		in.Kept = append(in.Kept, s.Index)
 	}
 }
 
 func (c *compiler) planCheck(bit uint64, conjuncts []conjunct) {
 	in := &c.plan.Intake
 	alone, _ := divide(conjuncts)
-	var paired bool
 	if alone == nil {
 		in.Always |= bit
-	} else if in.Pairs, paired = expr.AddToPairs(in.Pairs, bit, nodes(alone)...); !paired {
-		in.Checks = append(in.Checks, Check{bit, expr.CompileCondition(nodes(alone)...)})
+		return
 	}
+	terms := nodes(alone)
+	if i := slices.IndexFunc(terms, c.readsPrev); i >= 0 {
+		in.Rechecks = append(in.Rechecks, Recheck{bit, expr.CompileCondition(terms[i:]...)})
+		terms, in.Kept = terms[:i], append(in.Kept, expr.Apply("AND", terms[i:]...).Slots()...)
+	}
+	in.Checks = append(in.Checks, Check{bit, c.terms(terms)})
+}
+
+func (c *compiler) readsPrev(n *expr.Node) (reads bool) {
+	c.eachSlot([]*expr.Node{n}, func(s *slot) { reads = reads || s.offset > 0 })
+	return reads
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/operator"
 	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/stream/frame"
 	"github.com/cep/cep/lib/wire"
@@ -89,14 +90,14 @@ func (a *alone) await(interrupt context.Context, input *Events, reply *reply, wa
 	}
 }
 
-func (a *alone) take(batch event.Batch) error {
+func (a *alone) take(c *window.Classified, mark *event.Mark) error {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if a.closed {
 		return wire.ErrStopped
 	}
 	defer func() { a.status.update(&a.seen, a.op.Totals()) }()
-	return a.op.Handle(batch)
+	return a.op.Handle(c, mark)
 }
 
 func (a *alone) flush() {

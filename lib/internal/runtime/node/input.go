@@ -1,19 +1,23 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"math"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/stream/codec"
 	"github.com/cep/cep/lib/internal/stream/frame"
 	"github.com/cep/cep/lib/internal/stream/render"
 	"github.com/cep/cep/lib/internal/system/link"
+	"github.com/cep/cep/lib/internal/system/pool"
 	"github.com/cep/cep/lib/wire"
 )
 
@@ -28,9 +32,10 @@ func OpenInput(path string) (io.ReadCloser, string, error) {
 
 // Events is the input of a splitter, or of an operator that has none.
 type Events struct {
-	*wire.Reader
+	*codec.Reader
 	io.Closer
-	Name string
+	Name   string
+	finder *window.Finder
 }
 
 // OpenEvents waits for the start of the event stream in a file, as OpenInput takes it.
@@ -71,7 +76,8 @@ func (e *Events) newFinder(rules *rule.Set) (*window.Finder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", e.Name, err)
 	}
-	return window.NewFinder(rules, window.Options{Zone: zone, Fields: header.Fields, OpenFrom: header.OpenFrom})
+	e.finder, err = window.NewFinder(rules, window.Options{Zone: zone, Fields: header.Fields, OpenFrom: header.OpenFrom})
+	return e.finder, err
 }
 
 const (
@@ -81,30 +87,80 @@ const (
 	// A pause in input that is all at hand is most often just the pipe's. A
 	// flush wakes every later process, so it waits to see whether the pause lasts.
 	finitePause = 10 * time.Millisecond
+
+	// Reading does not run ahead of a piece larger than this, which has one huge event.
+	largePiece = 1 << 20
 )
 
-// each gives take every batch until the input ends, and returns why it did. It
-// calls flush, perhaps from another goroutine, when what has gathered should go on.
-func (e *Events) each(take func(event.Batch) error, flush func()) error {
+// piece is a part of the input on its way through the pool, which decodes and classifies it.
+type piece struct {
+	codec.Piece
+	classified window.Classified
+	ready      bool          // more input was at hand after it
+	err        error         // what ended the input
+	taken      chan struct{} // closed when a large piece has been taken
+}
+
+// each gives take every chunk, and the mark after it if any, until the input ends, and returns why it
+// did. It calls flush, perhaps from another goroutine, when what has gathered should go on.
+func (e *Events) each(take func(*window.Classified, *event.Mark) error, flush func()) error {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
 	pause := time.AfterFunc(math.MaxInt64, flush)
 	defer pause.Stop()
+	spare := sync.Pool{New: func() any { return new(piece) }}
+	pieces := pool.New(func(p *piece) {
+		p.Decode(nil)
+		e.finder.Classify(&p.classified, p.Chunk)
+	})
+	go e.readAhead(ctx, pieces, &spare)
+	var order codec.Order
 	for unflushed := 0; ; {
-		batch, err := e.Read()
-		if err == io.EOF || err == wire.ErrStopped {
+		p, _ := pieces.Next()
+		ended := cmp.Or(p.err, order.Admit(&p.Piece))
+		if p.Chunk.Len() > 0 || ended == nil {
+			if err := take(&p.classified, p.Mark); err != nil {
+				return err
+			}
+		}
+		switch unflushed += p.Chunk.Len(); {
+		case ended == io.EOF || ended == wire.ErrStopped:
 			e.Close() // a sender waits for this
-			return err
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", e.Name, err)
-		}
-		if err := take(batch); err != nil {
-			return err
-		}
-		switch unflushed += len(batch.Events); {
-		case unflushed >= flushEvents || !e.Ready() && !e.Header().Finite:
+			return ended
+		case ended != nil:
+			return fmt.Errorf("%s: %w", e.Name, ended)
+		case unflushed >= flushEvents || !p.ready && !e.Header().Finite:
 			unflushed = 0
 			flush()
-		case !e.Ready():
+		case !p.ready:
 			pause.Reset(finitePause)
+		}
+		if p.taken != nil {
+			close(p.taken)
+		} else {
+			spare.Put(p)
+		}
+	}
+}
+
+// readAhead adds the input's pieces to the pool. The last has the error that ended the input.
+func (e *Events) readAhead(ctx context.Context, pieces *pool.Pool[*piece], spare *sync.Pool) {
+	for {
+		p := spare.Get().(*piece)
+		err := e.Next(&p.Piece)
+		var taken chan struct{}
+		if p.Size() > largePiece {
+			taken = make(chan struct{})
+		}
+		if p.err, p.ready, p.taken = err, e.Ready(), taken; !pieces.Add(ctx, p) || err != nil {
+			return
+		}
+		if taken != nil {
+			select {
+			case <-taken:
+			case <-ctx.Done():
+				return
+			}
 		}
 	}
 }
@@ -121,9 +177,9 @@ func lastFrame(inputErr error) string {
 }
 
 func readEvents(stream io.ReadCloser, name string) (*Events, error) {
-	reader, err := wire.NewReader(stream)
+	reader, err := codec.NewReader(stream)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &Events{reader, stream, name}, nil
+	return &Events{Reader: reader, Closer: stream, Name: name}, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/protocol"
+	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/wire"
 )
 
@@ -39,8 +40,8 @@ func (p *pace) offset(t int64) time.Duration { return time.Duration(float64(t-p.
 // read routes batches until the input ends, and returns why it did.
 func (s *Split) read() error {
 	pace := pace{speed: s.board.Speed}
-	return s.options.Input.each(func(batch event.Batch) error {
-		restart, err := s.route(batch, &pace)
+	return s.options.Input.each(func(c *window.Classified, mark *event.Mark) error {
+		restart, err := s.route(c, mark, &pace)
 		if restart != nil {
 			s.announce(protocol.RestartFrame, restart)
 		}
@@ -55,35 +56,34 @@ func (s *Split) read() error {
 	})
 }
 
-func (s *Split) route(batch event.Batch, pace *pace) (*protocol.Restart, error) {
-	due := s.clock()
-	if n := len(batch.Events); n > 0 && pace.speed > 0 {
-		pace.read(batch.Events[0].Time, batch.Events[n-1].Time, due)
+func (s *Split) route(c *window.Classified, mark *event.Mark, pace *pace) (*protocol.Restart, error) {
+	due, times := s.clock(), c.Chunk.Times
+	if n := len(times); n > 0 && pace.speed > 0 {
+		pace.read(times[0], times[n-1], due)
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for events := batch.Events; ; {
+	for {
 		if s.makeRoom() && pace.speed == 0 {
 			due = s.clock()
 		}
 		if s.closed || s.err != nil {
 			return nil, wire.ErrStopped
-		} else if len(events) == 0 {
+		} else if c.Done == len(times) {
 			break
 		}
-		together := events
+		end := len(times)
 		if pace.speed > 0 {
-			together, due = events[:1], pace.start+pace.offset(events[0].Time)
+			end, due = c.Done+1, pace.start+pace.offset(times[c.Done])
 		}
-		n, err := s.router.Events(together, due)
-		if events = events[n:]; err != nil {
+		if err := s.router.Events(c, end, due); err != nil {
 			return nil, err
 		}
 	}
-	if batch.Mark == nil {
+	if mark == nil {
 		return nil, nil
 	}
-	return s.router.Mark(*batch.Mark, s.clock()), nil
+	return s.router.Mark(*mark, s.clock()), nil
 }
 
 // makeRoom waits until the splitter can take an event, and reports whether it had to.

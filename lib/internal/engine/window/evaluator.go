@@ -1,0 +1,236 @@
+package window
+
+import (
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/lang/expr"
+	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/stream/chunk"
+)
+
+// evaluator works out one rule at a time on a strip, a term at a time. It serves one goroutine.
+type evaluator struct {
+	strip
+	*classifier
+	out   *findings
+	muted bool // nothing is counted
+
+	rule    int32
+	in      *rule.Intake
+	lets    []vector  // by slot
+	vectors []*vector // by slot, for those that need has been asked for
+	term    *expr.Term
+	env     expr.Env
+	row     expr.Row
+
+	// These have an item for each row of a strip.
+	every, admitted, passed chunk.Selection
+	satisfies               []uint64
+	keyless                 []int32 // 1 more than a rule that has found no key, or 0
+
+	met     []chunk.Selection // by rule: the rows that meet its guards
+	touched []uint64          // a bit for each rule with such rows
+	sorted  []hit
+	starts  []int32
+	length  int // of the next strip
+}
+
+func (x *classifier) newEvaluator() *evaluator {
+	e := &evaluator{
+		classifier: x, strip: strip{fields: make([]vector, len(x.rules.Fields))}, length: x.longest,
+		lets: make([]vector, x.width), vectors: make([]*vector, x.width), row: expr.Row{Values: make([]event.Value, x.width)},
+		admitted: make(chunk.Selection, x.longest), passed: make(chunk.Selection, x.longest),
+		satisfies: make([]uint64, x.longest), keyless: make([]int32, x.longest),
+		met: make([]chunk.Selection, len(x.rules.Plans)), touched: make([]uint64, len(x.unguarded)),
+	}
+	for row := range int32(x.longest) {
+		e.every = append(e.every, row)
+	}
+	e.env = expr.Env{Row: &e.row, Zone: x.zone}
+	return e
+}
+
+// classifyRule adds a hit for each of the rows that the rule's tracker must see.
+func (e *evaluator) classifyRule(index int, rows chunk.Selection) {
+	rows = e.filter(index, rows)
+	in, layout := e.in, &e.layouts[index]
+	e.need(in.AfterWhere, rows)
+	if !layout.nullKeys {
+		rows = e.keyed(rows)
+	}
+	if len(rows) == 0 {
+		return
+	}
+	// satisfies is all zero between rules.
+	for i := range in.Checks {
+		for _, row := range e.narrow(in.Checks[i].Terms, rows, e.passed) {
+			e.satisfies[row] |= in.Checks[i].Bit
+		}
+	}
+	if !layout.everyRow {
+		kept, n := e.admitted[:len(rows)], 0
+		for _, row := range rows {
+			if kept[n] = row; e.satisfies[row] != 0 {
+				n++
+			}
+		}
+		rows = kept[:n]
+	}
+	e.emit(layout, rows)
+}
+
+// filter turns to a rule, and returns the rows that its WHERE lets through.
+func (e *evaluator) filter(index int, rows chunk.Selection) chunk.Selection {
+	e.rule, e.in = int32(index), &e.rules.Plans[index].Intake
+	e.epoch++
+	e.need(e.in.BeforeWhere, rows)
+	return e.narrow(e.in.Where, rows, e.admitted)
+}
+
+// keyed returns the rows in which no key is NULL, and notes the others.
+func (e *evaluator) keyed(rows chunk.Selection) chunk.Selection {
+	for i, slot := range e.in.Keys {
+		e.need(e.in.Keys[i:i+1], rows)
+		v := e.vectors[slot]
+		if v.isColumn && !hasNull(v.column.Kinds, rows) {
+			continue
+		}
+		kept := e.admitted[:0]
+		for _, row := range rows {
+			if !v.isNull(row) {
+				kept = append(kept, row)
+			} else if !e.muted {
+				e.keyless[row] = e.rule + 1
+			}
+		}
+		rows = kept
+	}
+	return rows
+}
+
+func hasNull(kinds []event.Kind, rows chunk.Selection) bool {
+	for _, row := range rows {
+		if kinds[row] == event.KindNull {
+			return true
+		}
+	}
+	return false
+}
+
+// narrow returns the rows in which all terms are true. It may use room for them, which may be rows itself.
+func (e *evaluator) narrow(terms []expr.Term, rows, room chunk.Selection) chunk.Selection {
+	for i := 0; i < len(terms) && len(rows) > 0; i++ {
+		e.term = &terms[i]
+		e.need(e.term.Slots, rows)
+		if a, b := e.columns(); a != nil {
+			rows = e.term.Comparison.Narrow(e.chunk, a, b, rows, room, e)
+		} else if !e.term.Screen {
+			kept := room[:0]
+			for _, row := range rows {
+				if e.Holds(row) {
+					kept = append(kept, row)
+				}
+			}
+			rows = kept
+		}
+	}
+	return rows
+}
+
+// columns returns those of the term at hand, if it is a comparison of columns.
+func (e *evaluator) columns() (a, b *chunk.Column) {
+	slots := e.term.Slots
+	if e.term.Comparison == nil || !e.vectors[slots[0]].isColumn || !e.vectors[slots[len(slots)-1]].isColumn {
+		return nil, nil
+	} else if len(slots) > 1 {
+		b = &e.vectors[slots[1]].column
+	}
+	return &e.vectors[slots[0]].column, b
+}
+
+// Holds tests the term at hand on one row. It implements expr.Doubt.
+func (e *evaluator) Holds(row int32) bool {
+	if e.term.Screen {
+		return true
+	}
+	e.fill(e.term.Slots, row)
+	holds := e.term.Test(&e.env)
+	e.settle(row)
+	return holds
+}
+
+// need has the vectors of those slots filled in for the rows.
+func (e *evaluator) need(slots []int, rows chunk.Selection) {
+	for _, slot := range slots {
+		if s := &e.in.Slots[slot]; s.Field != nil {
+			e.vectors[slot] = e.fetch(s.Field, rows)
+		} else {
+			e.derive(slot, rows)
+		}
+	}
+}
+
+func (e *evaluator) derive(slot int, rows chunk.Selection) {
+	s, v := &e.in.Slots[slot], &e.lets[slot]
+	if e.vectors[slot] = v; v.epoch != e.epoch {
+		v.reset(e.epoch, e.to-e.from)
+	}
+	for i, needed := 0, false; i < len(rows); i++ {
+		if row := rows[i]; v.known[row] != v.epoch {
+			if !needed { // not before, or LETs that each read the last two would be visited exponentially often
+				e.need(s.Reads, rows[i:])
+				needed = true
+			}
+			e.fill(s.Reads, row)
+			v.known[row], v.values[row] = v.epoch, s.Let(&e.env)
+			e.settle(row)
+		}
+	}
+}
+
+// fill makes a row the one that expressions read.
+func (e *evaluator) fill(slots []int, row int32) {
+	e.row.Time = e.chunk.Times[e.from+int(row)]
+	for _, slot := range slots {
+		e.load(&e.row.Values[slot], e.vectors[slot], row)
+	}
+}
+
+// settle books what the last expression has counted.
+func (e *evaluator) settle(row int32) {
+	if c := &e.env.Counts; c.MixedKinds|c.Overflow|c.DivisionByZero != 0 {
+		e.count(row, tally{rule: e.rule, Counts: *c})
+		*c = expr.Counts{}
+	}
+}
+
+func (e *evaluator) count(row int32, t tally) {
+	if at := e.from + int(row); !e.muted && e.chunk.Seqs[at] >= e.openFrom {
+		e.out.add(at, t)
+	}
+}
+
+func (e *evaluator) emit(layout *layout, rows chunk.Selection) {
+	if len(rows) == 0 {
+		return
+	}
+	out, keys := e.out, e.in.Keys
+	if layout.rowsOnly {
+		keys = nil
+	}
+	e.need(layout.carried, rows)
+	e.need(keys, rows)
+	for _, row := range rows {
+		out.hits = append(out.hits, hit{})
+		h := &out.hits[len(out.hits)-1]
+		h.row, h.rule, h.satisfies, h.values = int32(e.from)+row, e.rule, e.satisfies[row]|e.in.Always, int32(len(out.values))
+		e.satisfies[row] = 0
+		for _, slot := range layout.carried {
+			out.values = append(out.values, event.Value{})
+			e.load(&out.values[len(out.values)-1], e.vectors[slot], row)
+		}
+		for _, slot := range keys {
+			e.load(&e.row.Values[slot], e.vectors[slot], row)
+		}
+		out.setKey(h, keys, e.row.Values)
+	}
+}
