@@ -182,19 +182,35 @@ func skip(data string, at, depth int) (int, error) {
 	}
 	for ; n > 0 && err == nil; n-- {
 		if t == Map {
-			key, size, next, err := Token(data, at)
-			if err != nil {
+			if at < len(data) && data[at]&0xe0 == 0xa0 && at+int(data[at]&0x1f) < len(data) {
+				at += 1 + int(data[at]&0x1f)
+			} else if key, size, next, err := Token(data, at); err != nil {
 				return at, err
 			} else if key != Text {
 				return at, ErrKey
+			} else {
+				at = next + int(size)
 			}
-			at = next + int(size)
 		}
-		if at+9 <= len(data) && data[at] == 0xcb { // a fast path for float64, since embeddings are long arrays of floats
-			at += 9
-			continue
+		if at < len(data) {
+			if size := int(sizes[data[at]]); size > 0 && at+size <= len(data) {
+				at += size
+				continue
+			}
 		}
 		at, err = skip(data, at, depth-1)
 	}
 	return at, err
 }
+
+// sizes has the length of each value whose code tells it and that needs no other check, and else 0.
+var sizes = func() (sizes [256]uint8) {
+	for code := range sizes {
+		if t, length, next, err := Token(string([]byte{byte(code), 32: 0}), 0); err == nil && t <= Float {
+			sizes[code] = uint8(next)
+		} else if code&0xe0 == 0xa0 {
+			sizes[code] = 1 + uint8(length)
+		}
+	}
+	return sizes
+}()

@@ -106,6 +106,16 @@ func TestFindingsAreBounded(t *testing.T) {
 	}
 }
 
+func TestALetIsWorkedOutOnlyForTheStepsThatReadIt(t *testing.T) {
+	for measure, want := range map[string]string{"b.w": `[null]["B"]`, "MAX(b.w) || a.w": `["A"]["B"]`, "w": `["A"]["B"]`} {
+		f := find(t, "LET w = upper(k) SEQUENCE (a, b) DEFINE a AS c = 1, b AS c = 2 WITHIN 9s MEASURES "+measure+" AS m", Options{})
+		got := json(offer(t, f, parse(1, "k=a c=1"))[0].Row.Values...)
+		if got += json(offer(t, f, parse(2, "k=b c=2"))[0].Row.Values...); got != want {
+			t.Errorf("%s: got %s, want %s", measure, got, want)
+		}
+	}
+}
+
 // Terms are tested from left to right, and every LET that the rule needs is worked out, as far as the counts can show.
 func TestCheapTermsFirstChangeNoCount(t *testing.T) {
 	for _, test := range []struct {

@@ -1,6 +1,8 @@
 package window
 
 import (
+	"slices"
+
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
@@ -209,6 +211,12 @@ func (e *evaluator) count(row int32, t tally) {
 	}
 }
 
+// reads reports whether anything can read a slot of a row. A LET that is read only in the rows of other steps stays NULL.
+func (e *evaluator) reads(slot int, row int32) bool {
+	s := &e.in.Slots[slot]
+	return s.Let == nil || s.ReadIn == rule.EveryRow || s.ReadIn&(e.satisfies[row]|e.in.Always) != 0
+}
+
 func (e *evaluator) emit(layout *layout, rows chunk.Selection) {
 	if len(rows) == 0 {
 		return
@@ -217,17 +225,20 @@ func (e *evaluator) emit(layout *layout, rows chunk.Selection) {
 	if layout.rowsOnly {
 		keys = nil
 	}
-	e.need(layout.carried, rows)
+	for i, slot := range layout.carried {
+		e.need(layout.carried[i:i+1], slices.DeleteFunc(append(e.passed[:0], rows...), func(row int32) bool { return !e.reads(slot, row) }))
+	}
 	e.need(keys, rows)
 	for _, row := range rows {
 		out.hits = append(out.hits, hit{})
 		h := &out.hits[len(out.hits)-1]
 		h.row, h.rule, h.satisfies, h.values = int32(e.from)+row, e.rule, e.satisfies[row]|e.in.Always, int32(len(out.values))
-		e.satisfies[row] = 0
 		for _, slot := range layout.carried {
-			out.values = append(out.values, event.Value{})
-			e.load(&out.values[len(out.values)-1], e.vectors[slot], row)
+			if out.values = append(out.values, event.Value{}); e.reads(slot, row) {
+				e.load(&out.values[len(out.values)-1], e.vectors[slot], row)
+			}
 		}
+		e.satisfies[row] = 0
 		for _, slot := range keys {
 			e.load(&e.row.Values[slot], e.vectors[slot], row)
 		}

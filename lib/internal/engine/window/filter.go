@@ -1,7 +1,6 @@
 package window
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/cep/cep/lib/event"
@@ -13,6 +12,7 @@ import (
 type Filter struct {
 	*classifier
 	whole bool
+	all   bool      // some rule may use every event
 	spare sync.Pool // of *Classified
 }
 
@@ -23,6 +23,7 @@ func NewFilter(rules *rule.Set, o Options) *Filter {
 	f.spare.New = func() any { return &Classified{findings: findings{listing: true}} }
 	for i, plan := range rules.Plans {
 		f.whole = f.whole || plan.Intake.Whole >= 0
+		f.all = f.all || f.sleepers[i] || f.layouts[i].everyRow && plan.Intake.Where == nil
 		f.layouts[i].carried, f.layouts[i].rowsOnly = nil, true
 	}
 	return f
@@ -42,7 +43,7 @@ func (f *Filter) Wanted(shape *event.Shape) []bool {
 // Select appends to rows, in order, each event that a rule may use or that adds to a count. It also appends those from which
 // a finder learns which fields there are, and the last, which tells the time. Dropping the others changes nothing in a finder.
 func (f *Filter) Select(events *chunk.Chunk, rows chunk.Selection) chunk.Selection {
-	if events.Len() == 0 || slices.Contains(f.sleepers, true) {
+	if events.Len() == 0 || f.all {
 		return events.All(rows)
 	}
 	c := f.spare.Get().(*Classified)

@@ -29,6 +29,7 @@ type Finder struct {
 	search   search
 	awake    awake
 	sweeps   sweeps
+	weights  weights
 
 	uses   []match.Use
 	event  event.Event // for the rules that need whole events
@@ -45,7 +46,7 @@ func NewFinder(rules *rule.Set, o Options) (*Finder, error) {
 	}
 	f := &Finder{classifier: newClassifier(rules, o), search: newSearch(rules.Fields), uses: make([]match.Use, 0, len(rules.Plans))}
 	f.awake = awake{rules: make([]uint64, len(f.unguarded)), evaluator: f.newEvaluator()}
-	f.awake.evaluator.muted = true
+	f.awake.evaluator.muted, f.weights.byRule = true, make([]int64, len(rules.Plans))
 	for i, plan := range rules.Plans {
 		f.trackers = append(f.trackers, newTracker(f, i, plan, o.Zone))
 	}
@@ -135,6 +136,7 @@ func (f *Finder) nextUse() *match.Use {
 func (f *Finder) Advance(now int64) {
 	for len(f.sweeps) > 0 && f.sweeps[0].sweepAt <= now {
 		t := heap.Pop(&f.sweeps).(*tracker)
+		t.touch()
 		t.sweep(now)
 		t.queued = false
 		f.sweeps.add(t)
@@ -169,6 +171,7 @@ func (f *Finder) Ended(rule int, partition uint32, through uint64) {
 	}
 	if p := t.at(partition); p.latest != noWindow && uint64(p.latest) <= through {
 		p.latest = noWindow
+		t.touch()
 		t.release(partition)
 	}
 }

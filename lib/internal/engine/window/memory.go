@@ -2,21 +2,35 @@ package window
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/lang/syntax"
 )
 
+// weights keeps the rules' memory, so that only those which have changed need be weighed again.
+type weights struct {
+	byRule  []int64
+	total   int64
+	changed []*tracker
+}
+
+// touch says that the rule's memory may change.
+func (t *tracker) touch() {
+	if !t.changed {
+		t.changed, t.finder.weights.changed = true, append(t.finder.weights.changed, t)
+	}
+}
+
 // Memory estimates the bytes that partitions hold, and returns the rule that holds most.
 func (f *Finder) Memory() (bytes int64, rule int) {
-	most := int64(0)
-	for i, t := range f.trackers {
+	w := &f.weights
+	for _, t := range w.changed {
 		held := t.memory()
-		if bytes += held; held > most {
-			most, rule = held, i
-		}
+		w.total, w.byRule[t.index], t.changed = w.total+held-w.byRule[t.index], held, false
 	}
-	return bytes, rule
+	w.changed = w.changed[:0]
+	return w.total, slices.Index(w.byRule, slices.Max(w.byRule))
 }
 
 // Outgrown explains why a rule has outgrown limit, if the cause is the number of its keys. It returns

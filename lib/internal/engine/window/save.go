@@ -90,6 +90,7 @@ func (c *closer) appendWindows(b []byte, partition uint32) []byte {
 func (f *Finder) Load(rule int, saved string, limit int64) error {
 	t := f.trackers[rule]
 	held, _ := f.Memory()
+	t.touch()
 	err := state.Open(state.Finder, t.plan, saved, func(body *pack.Cursor) {
 		l := loader{Cursor: body, t: t, limit: limit, others: held - t.memory(), key: make([]event.Value, len(t.in.Keys))}
 		l.require(l.Array() == len(t.counts()), "it lacks its counts")

@@ -25,6 +25,7 @@ type tracker struct {
 	partitions
 	closer  *closer // nil unless events close windows
 	keyless uint64  // its share of the count of events without a key
+	changed bool    // since the finder weighed it
 	queued  bool    // in the finder's sweeps
 	sweepAt int64
 
@@ -48,6 +49,7 @@ func newTracker(f *Finder, index int, plan *rule.Plan, zone *time.Location) *tra
 
 // offer adds a hit's use, if it has one, to the finder's.
 func (t *tracker) offer(c *Classified, found *findings, h *hit) (err error) {
+	t.touch()
 	if t.row.Seq, t.row.Time = c.Chunk.Seqs[h.row], c.Chunk.Times[h.row]; t.row.Seq < t.finder.openFrom {
 		return t.lookAt(c, found, h)
 	}

@@ -21,6 +21,9 @@ type builtin struct {
 	takesNull bool // otherwise a NULL argument gives NULL without a call
 	call      call
 	prepare   func(args []*Node) (call, error) // in place of call, to check constants and work on them once
+
+	// ofText may return the function of its first argument's text alone, if the others are constants. That saves passing them.
+	ofText func(args []*Node) func(text string) event.Value
 }
 
 func (f builtin) bind(args []*Node) (call, error) {
@@ -34,10 +37,10 @@ const many = math.MaxInt
 
 // Functions have names in lower case, so that no rule can call an operator.
 var builtins = map[string]builtin{
-	"NOT":     {min: 1, max: 1, boolean: true, call: not},
-	"IS NULL": {min: 1, max: 1, boolean: true, takesNull: true, call: isNull},
+	"NOT":     {min: 1, max: 1, boolean: true}, // compileApply has these two
+	"IS NULL": {min: 1, max: 1, boolean: true},
 	"BETWEEN": {min: 3, max: 3, boolean: true, takesNull: true, call: between},
-	"LIKE":    {min: 2, max: 2, boolean: true, prepare: prepareLike},
+	"LIKE":    {min: 2, max: 2, boolean: true, call: textTest(func(text, pattern string) bool { return like(text, pattern, false) }), ofText: likeOfText},
 	"ILIKE":   {min: 2, max: 2, boolean: true, call: textTest(func(text, pattern string) bool { return like(text, pattern, true) })},
 	"||":      {min: 2, max: 2, call: concatenate},
 	"CAST":    {min: 2, max: 4, boolean: true, prepare: prepareCast},
@@ -66,8 +69,8 @@ var builtins = map[string]builtin{
 	"starts_with":    {min: 2, max: 2, boolean: true, call: textTest(strings.HasPrefix)},
 	"ends_with":      {min: 2, max: 2, boolean: true, call: textTest(strings.HasSuffix)},
 	"contains":       {min: 2, max: 2, boolean: true, call: contains},
-	"regexp_like":    {min: 2, max: 2, boolean: true, prepare: withPattern(regexpLike)},
-	"regexp_extract": {min: 2, max: 3, prepare: withPattern(regexpExtract)},
+	"regexp_like":    {min: 2, max: 2, boolean: true, prepare: withPattern(regexpLike), ofText: regexpLikeOfText},
+	"regexp_extract": {min: 2, max: 3, prepare: withPattern(regexpExtract), ofText: regexpExtractOfText},
 	"cidr_match":     {min: 2, max: 2, boolean: true, prepare: prepareNetwork},
 
 	"hour":        {min: 1, max: 1, call: hour},
@@ -122,15 +125,6 @@ func CheckArity(name string, have, least, most int) error {
 	}
 	return fmt.Errorf("%s takes %s, not %d", name, want, have)
 }
-
-func not(env *Env, args []event.Value) event.Value {
-	if env.truth(args[0]).IsNull() {
-		return null
-	}
-	return event.Bool(!args[0].Bool())
-}
-
-func isNull(_ *Env, args []event.Value) event.Value { return event.Bool(args[0].IsNull()) }
 
 func nullIf(env *Env, args []event.Value) event.Value {
 	if env.compare(equal, args[0], args[1]).Bool() {

@@ -59,6 +59,15 @@ func compileApply(n *Node) Expression {
 	switch n.Name {
 	case "AND", "OR":
 		return connective(n.Name == "OR", args)
+	case "NOT":
+		return func(env *Env) event.Value {
+			if v := env.truth(args[0](env)); !v.IsNull() {
+				return event.Bool(!v.Bool())
+			}
+			return null
+		}
+	case "IS NULL":
+		return func(env *Env) event.Value { return event.Bool(args[0](env).IsNull()) }
 	case "IN":
 		return compileIn(n, args)
 	case "CASE":
@@ -74,6 +83,11 @@ func compileApply(n *Node) Expression {
 		}
 	}
 	f := builtins[n.Name]
+	if f.ofText != nil {
+		if of := f.ofText(n.Args); of != nil {
+			return invokeOnText(args[0], of)
+		}
+	}
 	call, _ := f.bind(n.Args)
 	return invoke(args, f.takesNull, call)
 }
@@ -102,6 +116,15 @@ func invoke(args []Expression, takesNull bool, call call) Expression {
 		}
 		env.stack = env.stack[:base]
 		return result
+	}
+}
+
+func invokeOnText(arg Expression, of func(string) event.Value) Expression {
+	return func(env *Env) event.Value {
+		if v := arg(env); !v.IsNull() {
+			return of(env.text(v))
+		}
+		return null
 	}
 }
 

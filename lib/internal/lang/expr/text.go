@@ -119,16 +119,14 @@ func like(text, pattern string, anyCase bool) bool {
 	return strings.Trim(pattern, "%") == ""
 }
 
-// prepareLike cuts a constant pattern at its % signs, so that the pieces can be searched for whole.
-func prepareLike(args []*Node) (call, error) {
+// likeOfText cuts a constant pattern at its % signs, so that the pieces can be searched for whole.
+func likeOfText(args []*Node) func(string) event.Value {
 	pattern, constant := constantText(args[1])
 	if !constant || strings.ContainsAny(pattern, "_\uFFFD") { // like takes any byte that is not UTF-8 for U+FFFD
-		return textTest(func(text, pattern string) bool { return like(text, pattern, false) }), nil
+		return nil
 	}
 	pieces := strings.Split(pattern, "%")
-	return func(env *Env, args []event.Value) event.Value {
-		return event.Bool(hasPieces(env.text(args[0]), pieces))
-	}, nil
+	return func(text string) event.Value { return event.Bool(hasPieces(text, pieces)) }
 }
 
 // hasPieces reports whether text is the pieces in order, with anything between them.
@@ -188,10 +186,38 @@ func regexpExtract(env *Env, pattern *regex.Pattern, args []event.Value) event.V
 	if !ok || group < 0 || group > int64(pattern.Groups()) {
 		return env.mixed()
 	}
-	if taken, found := pattern.Find(env.text(args[0]), int(group)); found {
+	return extract(pattern, env.text(args[0]), int(group))
+}
+
+func extract(pattern *regex.Pattern, text string, group int) event.Value {
+	if taken, found := pattern.Find(text, group); found {
 		return event.Text(taken)
 	}
 	return null
+}
+
+// constantPattern returns the pattern and the group of a call that has passed Check, or nil unless both are constants.
+func constantPattern(args []*Node) (pattern *regex.Pattern, group int) {
+	if text, constant := constantText(args[1]); constant && all(args[2:], isConstantInteger) {
+		if pattern, _ = regex.Compile(text); len(args) == 3 {
+			group = int(args[2].Value.Int())
+		}
+	}
+	return pattern, group
+}
+
+func regexpLikeOfText(args []*Node) func(string) event.Value {
+	if pattern, _ := constantPattern(args); pattern != nil {
+		return func(text string) event.Value { return event.Bool(pattern.Matches(text)) }
+	}
+	return nil
+}
+
+func regexpExtractOfText(args []*Node) func(string) event.Value {
+	if pattern, group := constantPattern(args); pattern != nil {
+		return func(text string) event.Value { return extract(pattern, text, group) }
+	}
+	return nil
 }
 
 func prepareNetwork(args []*Node) (call, error) {

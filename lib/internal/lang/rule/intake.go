@@ -47,7 +47,13 @@ type Slot struct {
 	Field *Field
 	Let   expr.Expression
 	Reads []int // the slots that Let reads
+
+	// ReadIn says which rows need a LET once they are classified: those whose Satisfies has one of these bits, or all if it is EveryRow.
+	ReadIn uint64
 }
+
+// EveryRow is the ReadIn of a slot that any row needs.
+const EveryRow = ^uint64(0)
 
 // Recall fills a slot with what Value was Offset rows earlier in the partition.
 type Recall struct {

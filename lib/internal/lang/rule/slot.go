@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,8 +21,9 @@ type slot struct {
 	value  *expr.Node
 	offset int // above 0, value is taken from so many rows earlier
 
-	sent  bool
-	stage stage // the first that needs the slot
+	sent   bool
+	readIn uint64 // the names in whose rows the matcher reads the slot, or EveryRow
+	stage  stage  // the first that needs the slot
 }
 
 // stage is a part of the finder's work on a row.
@@ -94,12 +96,30 @@ func (c *compiler) need(s *slot, stage stage) {
 	}
 }
 
+// send marks the slots that n reads as sent. names are those in whose rows n is evaluated, or 0 for the row on offer.
+func (c *compiler) send(n *expr.Node, names uint64) {
+	switch {
+	case n.Op == expr.OpSlot:
+		s := c.slotsByPlace[n.Slot]
+		s.sent, s.readIn = true, s.readIn|cmp.Or(names, EveryRow)
+	case n.Shift != 0 || n.Op == expr.OpScatter || n.Set == expr.Any:
+		names = EveryRow
+	case n.Op == expr.OpFirst || n.Op == expr.OpLast || n.Op == expr.OpAggregate:
+		names |= n.Set
+	}
+	for _, arg := range n.Args {
+		c.send(arg, names)
+	}
+}
+
 // numberSlots drops the slots that nothing reads, and puts the sent ones first.
 func (c *compiler) numberSlots() {
 	in := &c.plan.Intake
 	alone, residual := divide(slices.Concat(slices.Concat(c.conditions...), c.until))
-	send := func(s *slot) { s.sent = true }
-	c.eachSlot(slices.Concat(nodes(residual), nodes(c.having), c.measures), send)
+	send := func(s *slot) { s.sent, s.readIn = true, EveryRow }
+	for _, n := range slices.Concat(nodes(residual), nodes(c.having), c.measures) {
+		c.send(n, 0)
+	}
 	for _, s := range c.head {
 		send(s)
 	}
@@ -147,6 +167,12 @@ func (c *compiler) planIntake() {
 		c.planCheck(expr.Until, c.until)
 	}
 	in.Whole, in.Spelling = indexOf(c.whole), indexOf(c.spelling)
+	for _, slot := range in.Kept { // the finder itself reads these
+		in.Slots[slot].ReadIn = EveryRow
+	}
+	for slot := range p.Sent {
+		in.Kept = append(in.Kept, slot)
+	}
 	in.Kept = slices.DeleteFunc(in.Kept, func(slot int) bool { return in.Slots[slot].Field == nil && in.Slots[slot].Let == nil })
 	slices.Sort(in.Kept)
 	in.Kept = slices.Compact(in.Kept)
@@ -173,7 +199,7 @@ func (c *compiler) planSlot(s *slot) {
 		}
 		in.Recalls, in.Depth, in.Kept = append(in.Recalls, recall), max(in.Depth, s.offset), append(in.Kept, s.value.Slots()...)
 	case s.value != nil:
-		in.Slots[s.Index] = Slot{Let: expr.Compile(s.value), Reads: s.value.Slots()}
+		in.Slots[s.Index] = Slot{Let: expr.Compile(s.value), Reads: s.value.Slots(), ReadIn: s.readIn}
 		if counts := !s.value.IsQuiet(); counts && s.stage == whereStage {
 			in.BeforeWhere = append(in.BeforeWhere, s.Index)
 		} else if counts {
@@ -182,7 +208,7 @@ func (c *compiler) planSlot(s *slot) {
 	case s.field != nil && s.sent:
 		c.plan.Shared[s.Index] = s.field.Index
 	}
-	if s.sent || slices.Contains(c.keys, s) || slices.Contains(c.order, s) {
+	if slices.Contains(c.keys, s) || slices.Contains(c.order, s) {
 		in.Kept = append(in.Kept, s.Index)
 	}
 }
