@@ -4,18 +4,18 @@ import (
 	"fmt"
 
 	"github.com/cep/cep/lib/event"
-	"github.com/cep/cep/lib/wire"
+	"github.com/cep/cep/lib/internal/stream/codec"
 )
 
 // eventStream is the format cep, in large frames and with every mark.
-type eventStream struct{ writer *wire.Writer }
+type eventStream struct{ writer *codec.Writer }
 
 func (s eventStream) write(b event.Batch) error { return s.writer.Write(b) }
 func (s eventStream) flush() error              { return s.writer.Flush() }
 func (s eventStream) finish(how ending) error   { return finishStream(s.writer, how) }
 func (s eventStream) memory() any               { return nil }
 
-func finishStream(w *wire.Writer, how ending) error {
+func finishStream(w *codec.Writer, how ending) error {
 	switch how {
 	case aborted:
 		return w.Flush()
@@ -32,11 +32,11 @@ const sentShapeBytes = 64 << 10
 // event may be the last before a flush, so each has a frame of its own.
 type matchStream struct {
 	out    *buffer
-	header wire.Header
+	header codec.Header
 	marks  bool // send every mark, and not only the last
 	sent   sentSoFar
 
-	writer  *wire.Writer
+	writer  *codec.Writer
 	muted   bool
 	keys    byShape[string]
 	shapes  map[string]*event.Shape // sent.Shapes by key, since equal shapes may be different pointers
@@ -62,7 +62,7 @@ func (s *matchStream) Write(frames []byte) (int, error) {
 // start makes a writer. If the stream has begun, it replays the shapes and the last point
 // in s.sent to the writer, and discards those frames, which the output already has.
 func (s *matchStream) start() error {
-	s.writer, s.shapes, s.bytes = wire.NewWriter(s, s.header), map[string]*event.Shape{}, 0
+	s.writer, s.shapes, s.bytes = codec.NewWriter(s, s.header), map[string]*event.Shape{}, 0
 	s.muted, s.sent.Started = s.sent.Started, true
 	defer func() { s.muted = false }()
 	var past event.Batch

@@ -69,6 +69,8 @@ type Options struct {
 	// by row. A stream of Matches has every mark, unless it goes to a file.
 	Live bool
 
+	Narrowing *Narrowing // makes an event stream for one set of rules, if not nil
+
 	Durable  bool   // Sync will be called
 	Resume   []byte // from Sync, to go on with an earlier job's output
 	Pipeline string // tells this pipeline's messages from any other's, and survives a restart

@@ -15,6 +15,7 @@ import (
 	"github.com/cep/cep/lib/internal/cli/connector"
 	"github.com/cep/cep/lib/internal/input/decode"
 	"github.com/cep/cep/lib/internal/input/source"
+	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/sink"
 	"github.com/cep/cep/lib/internal/system/link"
 	"github.com/cep/cep/lib/wire"
@@ -63,18 +64,24 @@ func checkOutput(c *cli.Context, inputs []string) error {
 	return nil
 }
 
-// generate writes the events of some inputs. text says how they were read.
-func generate(c *cli.Context, origins []source.Origin, o source.Options, text *decode.Options) error {
+// generate writes the events of some inputs. text says how they were read, and rules, unless nil, what they are for.
+func generate(c *cli.Context, origins []source.Origin, o source.Options, text *decode.Options, rules *rule.Set) error {
 	links, err := command.Link(c)
 	if err != nil {
 		return err
 	}
 	o.Speed, o.Complete, o.Resume, o.Handling.Warn = c.Float64("speed"), c.Bool("complete"), c.String("resume"), command.Warn
-	o.Open = func(header wire.Header) (sink.Sink, error) {
+	o.Open = func(header wire.Header) (_ sink.Sink, err error) {
 		if header.Finite {
 			link.Relax()
 		}
-		return openOutput(c, text, sink.Options{Format: c.String("to"), Header: header, Live: o.Handling.Live || o.Speed > 0, Link: links})
+		output := sink.Options{Format: c.String("to"), Header: header, Live: o.Handling.Live || o.Speed > 0, Link: links}
+		if rules != nil {
+			if output.Narrowing, err = narrowing(rules, header); err != nil {
+				return nil, err
+			}
+		}
+		return openOutput(c, text, output)
 	}
 	run, err := source.New(origins, o)
 	if errors.Is(err, source.ErrOnce) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cep/cep/lib/internal/brokers/broker"
 	"github.com/cep/cep/lib/internal/cli/command"
+	"github.com/cep/cep/lib/internal/cli/settings"
 	"github.com/cep/cep/lib/internal/input/decode"
 	"github.com/cep/cep/lib/internal/input/source"
 )
@@ -23,13 +24,17 @@ func readCommand() *cli.Command {
 		Description: `Format, compression and encoding are recognised by content. Several inputs merge by
 time. With no FILE and no --listen, or with -, standard input is read.
 
+With -q or -e only the events and fields that those rules use are sent, which is faster,
+and the stream carries the rules, so that the next tool needs none.
+
 Pipelines:
   cep-gen read trades.csv --time DT | cep-split -q dip.cep -n 2 | cep-merge --to table
+  cep-gen read audit.jsonl -q rules/ | cep-split -n 2 | cep-merge
   cep-gen read access.log.gz --disorder 60s --on-error skip | cep-op -q scan.cep | cep-merge
   cep-gen read --follow /var/log/auth.log --idle 1s | cep-op -q guess.cep | cep-merge
   cep-gen read --listen 5514 --from syslog --arrival-time | cep-op -q silent.cep | cep-merge
   cep-gen read kafka://k1:9092/trades --follow --disorder 2s | cep-op -q dip.cep | cep-merge -o nats://n1/dips`,
-		Flags:  slices.Concat(formatFlags(), timeFlags(), orderFlags(), liveFlags(), brokerFlags()),
+		Flags:  slices.Concat(settings.RuleFlags(), formatFlags(), timeFlags(), orderFlags(), liveFlags(), brokerFlags()),
 		Action: read,
 	}
 }
@@ -90,7 +95,11 @@ func read(c *cli.Context) error {
 	if len(names) == 0 && !c.IsSet("listen") {
 		names = []string{"-"}
 	}
-	if err := cmp.Or(checkOutput(c, names), checkBrokerFlags(c, names)); err != nil {
+	if err := cmp.Or(checkOutput(c, slices.Concat(names, c.StringSlice("rules"))), checkBrokerFlags(c, names)); err != nil {
+		return err
+	}
+	rules, err := readRules(c, text)
+	if err != nil {
 		return err
 	}
 	var origins []source.Origin
@@ -108,7 +117,7 @@ func read(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return generate(c, append(origins, datagrams...), o, text)
+	return generate(c, append(origins, datagrams...), o, text, rules)
 }
 
 // openInput returns the inputs that one argument stands for.

@@ -1,6 +1,6 @@
 // Package settings reads the flags that say what a job does, which cep-split,
 // cep-op and cep-model share: the rules, the operators' settings and the
-// scheduler's. It links the engine, so cep-gen may not import it.
+// scheduler's. `cep-gen read` takes the rules too.
 package settings
 
 import (
@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -17,6 +18,7 @@ import (
 	"github.com/cep/cep/lib/internal/cli/command"
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/lang/syntax"
+	"github.com/cep/cep/lib/internal/stream/codec"
 )
 
 // RuleFlags defines what Rules reads.
@@ -34,7 +36,10 @@ func HasRules(c *cli.Context) bool { return c.IsSet("rules") || c.IsSet("rule") 
 func Inputs(c *cli.Context) []string { return append(command.Inputs(c), c.StringSlice("rules")...) }
 
 // Rules reads and checks the rules. An error in them is a usage error; a likely mistake is printed as a warning.
-func Rules(c *cli.Context) (*rule.Set, error) {
+func Rules(c *cli.Context) (*rule.Set, error) { return warn(QuietRules(c)) }
+
+// QuietRules is Rules without the warnings.
+func QuietRules(c *cli.Context) (*rule.Set, error) {
 	sources, err := collect(c)
 	if err != nil {
 		return nil, command.Usage("%w", err)
@@ -43,10 +48,47 @@ func Rules(c *cli.Context) (*rule.Set, error) {
 	if err != nil {
 		return nil, command.Usage("%w", err)
 	}
-	for _, warning := range rules.Warnings {
-		command.Warn("%s", warning)
-	}
 	return rules, nil
+}
+
+func warn(rules *rule.Set, err error) (*rule.Set, error) {
+	for i := 0; err == nil && i < len(rules.Warnings); i++ {
+		command.Warn("%s", rules.Warnings[i])
+	}
+	return rules, err
+}
+
+// StreamRules returns the rules to run on an event stream, of those that were given, or nil, and those that the stream
+// carries, if any. A stream that carries rules lacks what others would need, so it refuses others.
+func StreamRules(given *rule.Set, carried []codec.Rules) (*rule.Set, error) {
+	switch {
+	case len(carried) == 0 && given == nil:
+		return nil, command.Usage("no rules; give -q FILE or -e TEXT")
+	case len(carried) == 0:
+		return given, nil
+	}
+	var sources []rule.Source
+	for _, file := range carried {
+		sources = append(sources, rule.Source{Name: file.Name, Text: file.Text})
+	}
+	rules, err := rule.Compile(sources)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("the stream's rules: %w", err)
+	case given == nil:
+		return warn(rules, nil)
+	case given.Digest != rules.Digest && !slices.EqualFunc(given.Plans, rules.Plans, func(a, b *rule.Plan) bool { return a.Digest == b.Digest }):
+		return nil, command.Usage("the stream holds only what other rules use, those of %s; leave out -q and -e here to run those, or make the stream again with these rules or with none", Names(carried))
+	}
+	return given, nil
+}
+
+// Names spells the files of a stream's rules for a message.
+func Names(carried []codec.Rules) string {
+	if len(carried) > 1 {
+		return fmt.Sprintf("%.100q and %d more", carried[0].Name, len(carried)-1)
+	}
+	return fmt.Sprintf("%.100q", carried[0].Name)
 }
 
 func collect(c *cli.Context) (sources []rule.Source, err error) {

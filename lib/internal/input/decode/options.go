@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
+	"github.com/cep/cep/lib/internal/stream/codec"
 	"github.com/cep/cep/lib/internal/stream/render"
 )
 
@@ -61,6 +62,9 @@ type Options struct {
 	Warn func(format string, a ...any) // hears of guesses that may be wrong
 
 	Fields []Field // all that are read later, or nil if any may be
+
+	// Narrowed hears of an input that is a stream for some rules alone, and may refuse it.
+	Narrowed func(name string, rules []codec.Rules) error
 
 	pattern   *regexp.Regexp
 	separator byte

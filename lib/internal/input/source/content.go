@@ -11,6 +11,7 @@ import (
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/input/decode"
 	"github.com/cep/cep/lib/internal/sink"
+	"github.com/cep/cep/lib/internal/stream/codec"
 	"github.com/cep/cep/lib/internal/stream/frame"
 	"github.com/cep/cep/lib/wire"
 )
@@ -142,19 +143,22 @@ func (t *text) Read() (chunk Chunk, err error) {
 // saved is an input that is an event stream already.
 type saved struct {
 	content
-	reader   *wire.Reader
+	reader   *codec.Batches
 	messages *decode.Messages
 	rest     event.Batch // of the last one read
 	header   *wire.Header
 }
 
 func (c content) openStream(r io.Reader, position json.RawMessage) (Input, error) {
-	reader, err := wire.NewReader(r)
+	reader, err := codec.NewReader(r)
+	if err == nil && len(reader.Rules()) > 0 && c.options.Narrowed != nil {
+		err = c.options.Narrowed(c.name, reader.Rules())
+	}
 	if err != nil {
 		return nil, err
 	}
 	header := reader.Header()
-	return skipTo(position, &saved{content: c, reader: reader, messages: decode.NewMessages(c.name, c.options), header: &header})
+	return skipTo(position, &saved{content: c, reader: &codec.Batches{Reader: reader}, messages: decode.NewMessages(c.name, c.options), header: &header})
 }
 
 func (s *saved) Read() (chunk Chunk, err error) {

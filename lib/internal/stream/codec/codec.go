@@ -41,6 +41,7 @@ type Header struct {
 type head struct {
 	frame.Preamble `json:",inline"`
 	Header         `json:",inline"`
+	Rules          []Rules `json:"rules,omitempty"` // the stream holds only what these use
 }
 
 type shape struct {
@@ -54,9 +55,10 @@ type end struct {
 }
 
 const (
-	shapeFrame  = "shape"
-	eventsFrame = "events"
-	markFrame   = "mark"
+	shapeFrame   = "shape"
+	eventsFrame  = "events"
+	columnsFrame = "columns"
+	markFrame    = "mark"
 )
 
 // A reader holds at most so many shapes, with so many bytes of names in all.

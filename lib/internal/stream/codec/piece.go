@@ -16,6 +16,8 @@ type Piece struct {
 	Mark  *event.Mark
 
 	rows    rows
+	columns string // the body of such a frame
+	scratch []uint64
 	shapes  []*event.Shape
 	offset  int64
 	builder chunk.Builder
@@ -23,11 +25,18 @@ type Piece struct {
 }
 
 // Size returns the bytes of the piece's events.
-func (p *Piece) Size() int { return len(p.rows.data) }
+func (p *Piece) Size() int { return len(p.rows.data) + len(p.columns) }
 
-// Decode makes the piece's chunk, with the wanted columns. It checks the
-// other values too. After a fault the chunk has the events before, and Order.Admit reports it.
+// Decode makes the piece's chunk, with the wanted columns.
+// After a fault the chunk has the events that are known to be good, and Order.Admit reports it.
 func (p *Piece) Decode(wanted chunk.Wanted) {
+	if p.columns != "" {
+		p.builder.Reset(p.columns, wanted)
+		if p.Chunk, p.err = decodeColumns(&p.builder, p.columns, p.shapes, &p.scratch); p.err != nil {
+			p.Chunk = new(chunk.Chunk)
+		}
+		return
+	}
 	p.builder.Reset(p.rows.data, wanted)
 	p.err = p.rows.decode(&p.builder, p.shapes)
 	p.Chunk = p.builder.Finish()

@@ -30,6 +30,15 @@ func NewReader(in io.Reader) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	r, err := Open(frames)
+	if err == nil {
+		_, r.link = in.(interface{ CloseWrite() error })
+	}
+	return r, err
+}
+
+// Open reads the event stream of a file or pipe whose first frame has been read.
+func Open(frames *frame.Reader) (*Reader, error) {
 	if err := frames.Expect(frame.Events); err != nil {
 		return nil, err
 	}
@@ -37,12 +46,14 @@ func NewReader(in io.Reader) (*Reader, error) {
 	if err := frames.Head.Decode(&r.head); err != nil {
 		return nil, err
 	}
-	_, r.link = in.(interface{ CloseWrite() error })
 	return r, nil
 }
 
 // Header returns what the stream says of itself.
 func (r *Reader) Header() Header { return r.head.Header }
+
+// Rules returns the rules for which the stream was narrowed, or nil if it is whole.
+func (r *Reader) Rules() []Rules { return r.head.Rules }
 
 // Complete reports, after io.EOF, whether the source called its input complete.
 func (r *Reader) Complete() bool { return r.complete }
@@ -53,7 +64,7 @@ func (r *Reader) Ready() bool { return r.rows.count > 0 || r.err != nil || r.fra
 // Next reads at most one frame into p, whose memory it reuses. The piece has
 // events, a mark, or neither. At the end Next returns io.EOF, or ErrStopped.
 func (r *Reader) Next(p *Piece) error {
-	*p = Piece{builder: p.builder}
+	*p = Piece{builder: p.builder, scratch: p.scratch}
 	if r.err == nil && r.rows.count == 0 {
 		r.err = r.readFrame(p)
 	}
@@ -76,6 +87,8 @@ func (r *Reader) readFrame(p *Piece) error {
 		if r.rows = (rows{count: count, data: c.Rest}); count == 0 {
 			err = c.Finish()
 		}
+	case columnsFrame:
+		p.columns = f.Body
 	case shapeFrame:
 		err = r.readShape(f)
 	case markFrame:
@@ -121,4 +134,3 @@ func (r *Reader) readShape(f frame.Frame) error {
 	r.shapes = append(r.shapes, &event.Shape{Source: s.Source, Names: s.Names})
 	return nil
 }
-

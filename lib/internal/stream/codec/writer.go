@@ -35,9 +35,13 @@ type Writer struct {
 
 // NewWriter starts a stream on w.
 func NewWriter(w io.Writer, h Header) *Writer {
+	return newWriter(w, head{Preamble: frame.NewPreamble(frame.Events), Header: h})
+}
+
+func newWriter(w io.Writer, h head) *Writer {
 	return &Writer{
 		out:     w,
-		pending: frame.Append(nil, frame.Head, head{frame.NewPreamble(frame.Events), h}),
+		pending: frame.Append(nil, frame.Head, h),
 		last:    event.Point{Time: math.MinInt64},
 		shapes:  map[*event.Shape]int{},
 	}
@@ -108,11 +112,7 @@ func (w *Writer) use(s *event.Shape) error {
 		if sent.size() > maxShapeBytes {
 			return fmt.Errorf("an event's field names take over %d MiB", maxShapeBytes>>20)
 		}
-		if len(w.shapes) == maxShapes || w.shapeBytes+sent.size() > maxShapeBytes {
-			w.cut() // the open frame's rows still need the old shapes
-			clear(w.shapes)
-			w.shapeBytes = 0
-		}
+		w.makeRoom(1, sent.size())
 		id = len(w.shapes)
 		w.shapes[s], sent.ID = id, id
 		w.shapeBytes += sent.size()
@@ -120,6 +120,15 @@ func (w *Writer) use(s *event.Shape) error {
 	}
 	w.shape, w.shapeID = s, id
 	return nil
+}
+
+// makeRoom starts again from shape 0, unless so many more shapes of that size fit.
+func (w *Writer) makeRoom(shapes, size int) {
+	if len(w.shapes)+shapes > maxShapes || w.shapeBytes+size > maxShapeBytes {
+		w.cut() // the open frame's rows still need the old shapes
+		clear(w.shapes)
+		w.shapeBytes = 0
+	}
 }
 
 func (w *Writer) cut() {

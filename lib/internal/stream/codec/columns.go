@@ -1,0 +1,223 @@
+package codec
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/pack"
+	"github.com/cep/cep/lib/internal/stream/chunk"
+	"github.com/cep/cep/lib/internal/stream/frame"
+)
+
+// maxCells bounds the events and the values of a frame of columns, unless it has
+// one event. A value that is the same throughout takes no bytes, so the frame's size does not.
+const maxCells = 1 << 17
+
+var (
+	errCells   = fmt.Errorf("a frame of columns must have an event, and at most %d events and values", maxCells)
+	errColumns = errors.New("the columns are not those of the events' shapes")
+	errValue   = errors.New("a column has a value that is not of its kind")
+)
+
+// Rules is the text of a file of rules.
+type Rules struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
+
+// ColumnWriter writes a stream that holds only what some rules use.
+type ColumnWriter struct {
+	*Writer
+	used    []int32   // the groups of the frame, in the order of their first rows
+	indexes [][]int32 // for each group, those of its events that are selected
+	ids     []uint64  // for each group, its shape's
+	numbers []uint64
+	text    []byte
+}
+
+// NewColumnWriter starts a stream of version 2 on w.
+func NewColumnWriter(w io.Writer, h Header, rules []Rules) *ColumnWriter {
+	return &ColumnWriter{Writer: newWriter(w, head{frame.Preamble{Version: 2, Kind: frame.Events}, h, rules})}
+}
+
+// WriteChunk adds the selected events of a chunk, which must follow those before.
+func (w *ColumnWriter) WriteChunk(c *chunk.Chunk, rows chunk.Selection) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	cells, names := w.group(c, rows)
+	if half := len(rows) / 2; half > 0 && (cells > maxCells || len(w.used) > maxShapes || names > maxShapeBytes) {
+		if err := w.WriteChunk(c, rows[:half]); err != nil {
+			return err
+		}
+		return w.WriteChunk(c, rows[half:])
+	}
+	w.makeRoom(len(w.used), names)
+	for _, g := range w.used {
+		if err := w.use(c.Groups[g].Shape); err != nil {
+			return err
+		}
+		w.ids[g] = uint64(w.shapeID)
+	}
+	w.cut()
+	start := len(w.pending)
+	b := w.appendColumns(frame.Begin(w.pending, columnsFrame), c, rows)
+	if w.last = c.Point(int(rows[len(rows)-1])); len(b)-start > frame.MaxSize {
+		return fmt.Errorf("event %d has too many bytes for a frame of %d MiB", w.last.Seq, frame.MaxSize>>20)
+	}
+	frame.Seal(b[start:])
+	if w.pending = b; len(b) >= batchBytes {
+		return w.Flush()
+	}
+	return nil
+}
+
+// group sorts rows into their groups, and returns the number of events and values, and the size of their shapes.
+func (w *ColumnWriter) group(c *chunk.Chunk, rows chunk.Selection) (cells, names int) {
+	n := len(c.Groups)
+	w.used, w.indexes, w.ids = w.used[:0], slices.Grow(w.indexes[:0], n)[:n], slices.Grow(w.ids[:0], n)[:n]
+	for g := range w.indexes {
+		w.indexes[g] = w.indexes[g][:0]
+	}
+	for _, row := range rows {
+		at := c.Places[row]
+		if len(w.indexes[at.Group]) == 0 {
+			w.used = append(w.used, at.Group)
+		}
+		w.indexes[at.Group] = append(w.indexes[at.Group], at.Index)
+	}
+	for _, g := range w.used {
+		s := c.Groups[g].Shape
+		cells, names = cells+len(w.indexes[g])*(1+len(s.Names)), names+(&shape{Source: s.Source, Names: s.Names}).size()
+	}
+	return cells, names
+}
+
+func gather[T ~uint8 | ~int64 | ~uint64](numbers []uint64, from []T, indexes []int32) []uint64 {
+	numbers = slices.Grow(numbers[:0], len(indexes))[:len(indexes)]
+	for i, index := range indexes {
+		numbers[i] = uint64(from[index])
+	}
+	return numbers
+}
+
+func (w *ColumnWriter) appendColumns(b []byte, c *chunk.Chunk, rows chunk.Selection) []byte {
+	b = pack.AppendInt(pack.AppendArray(b, 4+len(w.used)), int64(len(rows)))
+	w.numbers = gather(w.numbers, c.Seqs, rows)
+	b = appendNumbers(b, w.numbers)
+	b = appendNumbers(b, gather(w.numbers, c.Times, rows))
+	for i, row := range rows {
+		w.numbers[i] = w.ids[c.Places[row].Group]
+	}
+	b = appendNumbers(b, w.numbers)
+	for _, g := range w.used {
+		columns := c.Groups[g].Columns
+		b = pack.AppendArray(b, len(columns))
+		for i := range columns {
+			b = w.appendColumn(b, c, &columns[i], w.indexes[g])
+		}
+	}
+	return b
+}
+
+func (w *ColumnWriter) appendColumn(b []byte, c *chunk.Chunk, column *chunk.Column, indexes []int32) []byte {
+	if len(column.Kinds) == 0 {
+		return pack.AppendArray(b, 0)
+	}
+	b = appendNumbers(pack.AppendArray(b, 3), gather(w.numbers, column.Kinds, indexes))
+	numbers, text := gather(w.numbers, column.Bits, indexes), w.text[:0]
+	for i, index := range indexes {
+		if chunk.HasText(column.Kinds[index]) {
+			value := c.TextAt(numbers[i])
+			numbers[i], text = uint64(len(value)), append(text, value...)
+		}
+	}
+	w.text = text
+	return pack.AppendBytes(appendNumbers(b, numbers), text)
+}
+
+// decodeColumns makes the chunk of a frame of columns, with which b's text must start.
+func decodeColumns(b *chunk.Builder, body string, shapes []*event.Shape, scratch *[]uint64) (*chunk.Chunk, error) {
+	in := pack.Cursor{Rest: body}
+	items, count := in.Array(), int(in.Int())
+	if in.Err == nil && (count < 1 || count > maxCells) {
+		in.Fail(errCells)
+	}
+	if in.Err != nil {
+		return nil, in.Err
+	}
+	*scratch = slices.Grow((*scratch)[:0], 3*count)[:3*count]
+	seqs, times, ids := (*scratch)[:count], (*scratch)[count:2*count], (*scratch)[2*count:]
+	for _, list := range [][]uint64{seqs, times, ids} {
+		readNumbers(&in, list)
+	}
+	last, cells := event.Point{Time: math.MinInt64}, 0
+	for i := 0; i < count && in.Err == nil; i++ {
+		at := event.Point{Seq: seqs[i], Time: int64(times[i])}
+		if ids[i] >= uint64(len(shapes)) {
+			return nil, unknownShape(at.Seq, ids[i])
+		} else if !follows(at, last) {
+			return nil, disorder(at, last)
+		} else if cells += 1 + len(shapes[ids[i]].Names); cells > maxCells && count > 1 {
+			return nil, errCells
+		}
+		b.Row(at.Seq, at.Time, shapes[ids[i]])
+		last = at
+	}
+	c := b.Finish()
+	if items != 4+len(c.Groups) {
+		in.Fail(errColumns)
+	}
+	for _, g := range c.Groups {
+		if in.Array() != len(g.Columns) {
+			in.Fail(errColumns)
+		}
+		for i := 0; i < len(g.Columns) && in.Err == nil; i++ {
+			decodeColumn(&in, body, &g.Columns[i], (*scratch)[:len(g.Rows)])
+		}
+	}
+	return c, in.Finish()
+}
+
+// decodeColumn fills a column, or empties it if the frame lacks it. A column that is empty is not wanted, and is passed over.
+func decodeColumn(in *pack.Cursor, body string, column *chunk.Column, kinds []uint64) {
+	parts := in.Array()
+	if parts != 0 && parts != 3 {
+		in.Fail(errColumns)
+	}
+	if parts == 0 || len(column.Kinds) == 0 {
+		for column.Kinds, column.Bits = column.Kinds[:0], column.Bits[:0]; parts > 0 && in.Err == nil; parts-- {
+			in.Bytes()
+		}
+		return
+	}
+	readNumbers(in, kinds)
+	readNumbers(in, column.Bits)
+	text := in.Bytes()
+	end := len(body) - len(in.Rest)
+	for i := 0; i < len(kinds) && in.Err == nil; i++ {
+		kind, n := event.Kind(kinds[i]), column.Bits[i]
+		switch column.Kinds[i] = kind; {
+		case kinds[i] > uint64(event.KindObject) || kind <= event.KindBool && n > uint64(kind):
+			in.Fail(errValue)
+		case !chunk.HasText(kind):
+		case n > uint64(len(text)) || kind >= event.KindArray && !isPacked(kind, text[:n]):
+			in.Fail(errValue)
+		default:
+			column.Bits[i], text = chunk.Span(end-len(text), int(n)), text[n:]
+		}
+	}
+	if text != "" {
+		in.Fail(errValue)
+	}
+}
+
+func isPacked(kind event.Kind, data string) bool {
+	var v [1]event.Value
+	rest, err := event.Decode(v[:], data)
+	return err == nil && rest == "" && v[0].Kind() == kind
+}
