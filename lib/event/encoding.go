@@ -33,7 +33,7 @@ func Append(b []byte, values ...Value) []byte {
 			room[0], size = 0xcb, 9
 			binary.BigEndian.PutUint64(room[1:], v.bits)
 		default:
-			return appendEach(b, values[i:])
+			b, size = v.append(b), 0
 		}
 		b = b[:len(b)+size]
 	}

@@ -50,5 +50,5 @@ func runScenario(c *cli.Context, name string) error {
 	if err := checkOutput(c, nil); err != nil {
 		return err
 	}
-	return generate(c, []source.Origin{origin}, source.Options{}, &decode.Options{})
+	return generate(c, []source.Origin{origin}, source.Options{}, &decode.Options{}, nil)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/cep/cep/lib/internal/engine/window"
 	"github.com/cep/cep/lib/internal/model/sim"
 	"github.com/cep/cep/lib/internal/runtime/node"
+	"github.com/cep/cep/lib/internal/stream/codec"
 	"github.com/cep/cep/lib/internal/stream/frame"
 	"github.com/cep/cep/lib/internal/stream/render"
 	"github.com/cep/cep/lib/wire"
@@ -122,7 +123,10 @@ func (s *subject) readEvents(c *cli.Context, rows int) error {
 }
 
 func findWindows(in io.Reader, source sim.Events) (*sim.Workload, error) {
-	reader, err := wire.NewReader(in)
+	reader, err := codec.NewReader(in)
+	if err == nil {
+		source.Rules, err = settings.StreamRules(source.Rules, reader.Rules())
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -131,8 +135,9 @@ func findWindows(in io.Reader, source sim.Events) (*sim.Workload, error) {
 		return nil, err
 	}
 	source.Options = window.Options{Zone: zone, Fields: reader.Header().Fields}
+	batches := codec.Batches{Reader: reader}
 	source.Read = func() ([]event.Event, error) {
-		batch, err := reader.Read()
+		batch, err := batches.Read()
 		if err == wire.ErrStopped {
 			err = io.EOF
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cep/cep/lib/internal/cli/command"
 	"github.com/cep/cep/lib/internal/cli/settings"
+	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/runtime/node"
 	"github.com/cep/cep/lib/internal/system/link"
 )
@@ -96,8 +97,19 @@ func operate(interrupt context.Context, input string, out io.Writer, options nod
 	err = node.Operate(interrupt, in, name, func(bool) (io.Writer, error) { return out, nil }, options)
 	if errors.As(err, new(node.Reported)) {
 		return command.ErrReported
+	} else if narrowed, ok := errors.AsType[node.Narrowed](err); ok {
+		return operateAlone(interrupt, &node.Events{Reader: narrowed.Events, Closer: in, Name: name}, nil, out, options)
 	}
 	return err
+}
+
+// operateAlone runs the rules that were given, or else those that the events bring.
+func operateAlone(interrupt context.Context, events *node.Events, given *rule.Set, out io.Writer, options node.OperatorOptions) error {
+	rules, err := settings.StreamRules(given, events.Rules())
+	if err != nil {
+		return err
+	}
+	return node.OperateAlone(interrupt, events, rules, out, options)
 }
 
 // alone returns the work of an operator that has no splitter.
@@ -108,7 +120,7 @@ func alone(c *cli.Context) (work, error) {
 		if err != nil {
 			return err
 		}
-		return node.OperateAlone(interrupt, events, rules, out, options)
+		return operateAlone(interrupt, events, rules, out, options)
 	}, err
 }
 

@@ -106,7 +106,7 @@ func options(c *cli.Context) (o node.SplitOptions, err error) {
 	named := c.IsSet("op") || c.IsSet("op-file")
 	twoWay := c.IsSet("instances") || named
 	switch {
-	case !settings.HasRules(c):
+	case !settings.HasRules(c) && c.Bool("explain"):
 		return o, command.Usage("no rules; give -q FILE or -e TEXT")
 	case c.NArg() > 1 || c.NArg() == 1 && c.IsSet("listen"):
 		return o, command.Usage("there is one input; `cep-gen read` merges several")
@@ -128,7 +128,9 @@ func options(c *cli.Context) (o node.SplitOptions, err error) {
 	if o.Schedule, err = settings.Scheduler(c); err != nil {
 		return o, err
 	}
-	o.Rules, err = settings.Rules(c)
+	if settings.HasRules(c) { // or else the events must bring theirs
+		o.Rules, err = settings.Rules(c)
+	}
 	return o, err
 }
 

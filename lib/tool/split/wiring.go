@@ -55,6 +55,13 @@ func connect(ctx context.Context, c *cli.Context, links link.Options, o *node.Sp
 	if err != nil {
 		return w, err
 	}
+	if o.Rules == nil { // a call that turns out to have no rules must not have emptied its outputs
+		if o.Input, err = await(); err != nil {
+			return w, command.Usage("no rules, since -q and -e give none and the input brings none: %w", err)
+		} else if o.Rules, err = settings.StreamRules(nil, o.Input.Rules()); err != nil {
+			return w, err
+		}
+	}
 	if o.Lanes, err = openLanes(ctx, lanes, links); err != nil {
 		return w, err
 	}
@@ -68,7 +75,12 @@ func connect(ctx context.Context, c *cli.Context, links link.Options, o *node.Sp
 		}
 		*to, w.open = out, append(w.open, out)
 	}
-	o.Input, err = await()
+	if o.Input != nil {
+		return w, nil
+	}
+	if o.Input, err = await(); err == nil {
+		o.Rules, err = settings.StreamRules(o.Rules, o.Input.Rules())
+	}
 	return w, err
 }
 

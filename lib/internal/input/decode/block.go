@@ -24,17 +24,17 @@ type Guess struct {
 	paths []string
 }
 
-// knowledge is all that a record's event depends on, beside its text and the time of the event before.
+// knowledge is all that may still change after the first event and that an event depends on, beside its text and the time of the event before.
 type knowledge struct {
-	table              *table
-	field, order       string
-	inArray            bool
-	warned, projecting bool
+	table                *table
+	dayFirst, monthFirst bool
+	inArray              bool
+	warned, projecting   bool
 }
 
 func (d *Decoder) knowledge() knowledge {
 	s := &d.state
-	return knowledge{s.Table, s.Clock.Field, s.Clock.Order, s.InArray, d.warned, d.records.projecting}
+	return knowledge{s.Table, s.Clock.Order == dayFirst, s.Clock.Order == monthFirst, s.InArray, d.warned, d.records.projecting}
 }
 
 // Guess returns what blocks can be decoded with, or nil if it is too early to tell.

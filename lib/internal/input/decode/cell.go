@@ -56,10 +56,11 @@ func (r *records) cell(text string, index int, k kind) (event.Value, error) {
 func (r *records) number(text string, index int) (event.Value, error) {
 	m := point
 	if t := r.state.Table; t != nil {
-		m = t.Marks[index]
+		m = t.decimalMark(index)
 	}
-	switch v, size := leadingNumber(text, m); {
-	case size == len(text) && (m == point || m == comma || v.Kind() == event.KindInt):
+	var v event.Value
+	switch size := leadingNumber(&v, text, m); {
+	case size == len(text):
 		return v, nil
 	case size > 0 && size < len(text) && (text[size] == '-' || text[size] == ':' || text[size] == '/'):
 		return event.Text(text), nil

@@ -3,7 +3,10 @@ package decode
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/cep/cep/lib/event"
 )
 
 var errOpenQuote = errors.New("a quote is never closed")
@@ -21,24 +24,57 @@ func (t table) withMark(index int, m mark) *table {
 	return &t
 }
 
-func (r *records) splitRow(row string) (l *layout, err error) {
+// parseRow reads a table's row. A cell that starts as a number is read while its end is
+// sought. The others wait until the row has proved to be one, for they may teach a column its mark.
+func (r *records) parseRow(row string, e *event.Event) (l *layout, err error) {
 	t := r.state.Table
-	if r.cells, err = splitCells(r.cells, row, t.Separator); err != nil {
-		return nil, err
+	if l = r.last; l == nil {
+		l = r.layoutOf(t.Names)
 	}
-	filled := filledWidth(r.cells)
-	switch width := len(t.Names); {
+	width := len(l.kinds)
+	values, cells, waiting := r.grow(width), slices.Grow(r.cells, width)[:width], r.waiting[:0]
+	count, filled, numeric := 0, 0, t.Separator != '-' && !isDigit(t.Separator)
+	for at := 0; at <= len(row); count++ {
+		rest := row[at:]
+		if count < width && l.kinds[count] == guessed && numeric {
+			if size := leadingNumber(&values[count], rest, t.decimalMark(count)); size > 0 && (size == len(rest) || rest[size] == t.Separator) {
+				cells[count], at, filled = rest[:size], at+size+1, count+1
+				continue
+			}
+		}
+		cell, end, err := cutCell(rest, t.Separator)
+		if count == maxFields {
+			return nil, errWide
+		} else if at += end + 1; err != nil {
+			return nil, err
+		} else if cell != "" {
+			filled = count + 1
+		}
+		if count < width {
+			cells[count], waiting = cell, append(waiting, count)
+		}
+	}
+	switch r.cells, r.waiting = cells, waiting; {
 	case filled == 0 || row == t.Header: // files that were joined repeat their header
 		return nil, nil
-	case filled > width || len(r.cells) < width:
-		return nil, fmt.Errorf("the row has %d %s, and the header %d", len(r.cells), plural(len(r.cells), "field"), width)
-	default:
-		r.cells = r.cells[:width]
+	case filled > width || count < width:
+		return nil, fmt.Errorf("the row has %d %s, and the header %d", count, plural(count, "field"), width)
 	}
-	if r.last == nil {
-		r.layoutOf(t.Names)
+	for _, i := range waiting {
+		if values[i], err = r.cell(cells[i], i, l.kinds[i]); err != nil {
+			return nil, inField(l.shape.Names[i], err)
+		}
 	}
-	return r.last, nil
+	e.Shape, e.Values = l.shape, values
+	return l, nil
+}
+
+// decimalMark returns a column's mark if that is settled, and is not the separator.
+func (t *table) decimalMark(index int) mark {
+	if m := t.Marks[index]; (m == point || m == comma) && m != t.Separator {
+		return m
+	}
+	return noMark
 }
 
 func plural(n int, noun string) string {
@@ -60,31 +96,31 @@ func filledWidth(cells []string) int {
 // splitCells appends a row's cells, unquoted and without the spaces around them.
 func splitCells(cells []string, row string, separator byte) ([]string, error) {
 	for len(cells) < maxFields {
-		if row != "" && row[0] == '"' {
-			if end := indexEither(row, 1, '\n', '"'); end+1 < len(row) && row[end] == '"' && row[end+1] == separator {
-				cells, row = append(cells, row[1:end]), row[end+2:] // nothing within the quotes needs a change
-				continue
-			}
-		}
-		end := 0
-		for end < len(row) && row[end] != separator {
-			end++
-		}
-		cell := row[:end]
-		if end > 0 && (cell[0] <= '"' || cell[end-1] <= ' ') {
-			if cell = trim(cell); strings.HasPrefix(cell, `"`) {
-				var err error
-				if cell, end, err = quotedCell(row, separator); err != nil {
-					return cells, err
-				}
-			}
-		}
-		if cells = append(cells, cell); end == len(row) {
+		cell, end, err := cutCell(row, separator)
+		if err != nil {
+			return cells, err
+		} else if cells = append(cells, cell); end == len(row) {
 			return cells, nil
 		}
 		row = row[end+1:]
 	}
 	return cells, errWide
+}
+
+// cutCell reads the cell that row starts with, and returns where it ends.
+func cutCell(row string, separator byte) (cell string, end int, err error) {
+	if row != "" && row[0] == '"' {
+		if end = 1 + indexEither(row, 1, '\n', '"'); end <= len(row) && row[end-1] == '"' && (end == len(row) || row[end] == separator) {
+			return row[1 : end-1], end, nil // nothing within the quotes needs a change
+		}
+	}
+	end = indexEither(row, 0, separator, separator)
+	if cell = row[:end]; end > 0 && (cell[0] <= '"' || cell[end-1] <= ' ') {
+		if cell = trim(cell); strings.HasPrefix(cell, `"`) {
+			return quotedCell(row, separator)
+		}
+	}
+	return cell, end, nil
 }
 
 // quotedCell reads the quoted cell that row starts with, and returns where it ends.
@@ -98,10 +134,7 @@ func quotedCell(row string, separator byte) (cell string, end int, err error) {
 		end = len(row) - closing
 	}
 	if end += closing; trim(row[closing+1:end]) == "" {
-		if cell = row[open+1 : closing]; indexEither(cell, 0, '"', '\n') < len(cell) {
-			cell = strings.ReplaceAll(strings.ReplaceAll(cell, `""`, `"`), "\r\n", "\n")
-		}
-		return cell, end, nil
+		return strings.ReplaceAll(strings.ReplaceAll(row[open+1:closing], `""`, `"`), "\r\n", "\n"), end, nil
 	}
 	if separator != '\t' {
 		return "", 0, fmt.Errorf(`text follows the closing quote of %.40q; within quotes, write a quote as ""`, row[open:end])

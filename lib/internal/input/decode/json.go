@@ -121,7 +121,7 @@ func (j *JSON) pack(depth int, paths []string) {
 			j.pack(depth+1, nil)
 			count++
 		}
-		j.packed = slices.Replace(j.packed, start, start+1, pack.AppendArray(head[:0], count)...)
+		j.setHead(start, pack.AppendArray(head[:0], count))
 	case '{':
 		j.packed = append(j.packed, 0)
 		for more, top := j.open('}', depth), len(j.paths); more; more, j.paths = j.next('}'), j.paths[:top] {
@@ -134,9 +134,16 @@ func (j *JSON) pack(depth int, paths []string) {
 				j.skip(depth + 1)
 			}
 		}
-		j.packed = slices.Replace(j.packed, start, start+1, pack.AppendMap(head[:0], count)...)
+		j.setHead(start, pack.AppendMap(head[:0], count))
 	default:
 		j.packed = event.Append(j.packed, j.scalar())
+	}
+}
+
+// setHead puts the head of an array or object in the byte that was left for it.
+func (j *JSON) setHead(at int, head []byte) {
+	if j.packed[at] = head[0]; len(head) > 1 {
+		j.packed = slices.Insert(j.packed, at+1, head[1:]...)
 	}
 }
 
@@ -212,7 +219,8 @@ func (j *JSON) name() string {
 
 func (j *JSON) scalar() event.Value {
 	s := j.text[j.at:]
-	if v, size := leadingNumber(s, point); size > 0 && (size == len(s) || !inNumber(s[size])) {
+	var v event.Value
+	if size := leadingNumber(&v, s, point); size > 0 && (size == len(s) || !inNumber(s[size])) {
 		j.at += size
 		return v
 	}

@@ -37,9 +37,9 @@ func integer(text string) (n int64, ok bool) {
 
 var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
 
-// leadingNumber reads the digits that text starts with, and perhaps a minus, and m and decimals.
+// leadingNumber reads into v the digits that text starts with, and perhaps a minus, and m and decimals.
 // It returns their size, or 0 if there are none, a zero leads them, or they are too many to be exact this way.
-func leadingNumber(text string, m mark) (v event.Value, size int) {
+func leadingNumber(v *event.Value, text string, m mark) (size int) {
 	start, sign, n := 0, int64(1), int64(0)
 	if text != "" && text[0] == '-' {
 		start, sign = 1, -1
@@ -50,19 +50,21 @@ func leadingNumber(text string, m mark) (v event.Value, size int) {
 	}
 	whole := at - start
 	if whole == 0 || whole > 18 || whole > 1 && text[start] == '0' {
-		return v, 0
-	} else if at+1 >= len(text) || text[at] != m || !isDigit(text[at+1]) {
-		return event.Int(sign * n), at
+		return 0
+	} else if at+1 >= len(text) || text[at] != m || m == noMark || !isDigit(text[at+1]) {
+		*v = event.Int(sign * n)
+		return at
 	}
 	for at++; at < len(text) && isDigit(text[at]); at++ {
 		n = n*10 + int64(text[at]-'0')
 	}
 	decimals := at - start - whole - 1
 	if whole+decimals > len(powersOfTen) {
-		return v, 0
+		return 0
 	}
 	// Both numbers are exact as floats, so their quotient is rounded once, as it should be.
-	return event.Float(float64(sign) * float64(n) / powersOfTen[decimals]), at
+	*v = event.Float(float64(sign) * float64(n) / powersOfTen[decimals])
+	return at
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
@@ -150,6 +152,7 @@ type mark = byte
 const (
 	unknownMark mark = '?' // a point is taken as one; a comma that may go either way is refused
 	doubtedMark mark = '!' // either is refused where it may go either way
+	noMark      mark = 0   // asks for whole numbers alone
 	point       mark = '.'
 	comma       mark = ','
 )

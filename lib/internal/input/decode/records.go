@@ -34,6 +34,7 @@ type records struct {
 
 	names    []string
 	cells    []string // the text of the record's fields
+	waiting  []int    // the cells of a row that are still to be read
 	json     JSON
 	embedded JSON          // for --type FIELD=json
 	values   []event.Value // those of the record come last
@@ -62,7 +63,7 @@ func (r *records) parse(format, record string, e *event.Event) (l *layout, err e
 	r.cells = r.cells[:0]
 	switch format {
 	case CSV:
-		l, err = r.splitRow(record)
+		return r.parseRow(record, e)
 	case JSONLines, JSONArray:
 		return r.parseObject(record, e)
 	case Logfmt:

@@ -15,6 +15,7 @@ import (
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/policy/emulate"
 	"github.com/cep/cep/lib/internal/runtime/function"
+	"github.com/cep/cep/lib/internal/stream/codec"
 	"github.com/cep/cep/lib/internal/stream/frame"
 	"github.com/cep/cep/lib/internal/stream/render"
 	"github.com/cep/cep/lib/wire"
@@ -46,6 +47,12 @@ func (s *OperatorStatus) update(seen *operator.Totals, now operator.Totals) {
 
 // Reported wraps an error that the splitter has been told of, and will print.
 type Reported struct{ error }
+
+// Narrowed wraps the error for events that bring their own rules, where another kind of stream is expected.
+type Narrowed struct {
+	error
+	Events *codec.Reader // at their start
+}
 
 // Operate works through one lane, and writes its results to what output returns for it.
 func Operate(interrupt context.Context, in io.Reader, name string, output func(twoWay bool) (io.Writer, error), o OperatorOptions) error {
@@ -97,6 +104,9 @@ func openStream(in io.Reader, kind frame.Kind, header any) (*frame.Reader, error
 		return nil, err
 	}
 	if err := frames.Expect(kind); err != nil {
+		if events, _ := codec.Open(frames); events != nil && len(events.Rules()) > 0 {
+			return nil, Narrowed{err, events}
+		}
 		return nil, err
 	}
 	return frames, frames.Head.Decode(header)
