@@ -1,6 +1,7 @@
 package splitter
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -31,6 +32,11 @@ func Describe(rules *rule.Set) (described []schedule.Rule) {
 // Router is a Splitter that takes events, and finds their windows.
 type Router struct {
 	*Splitter
+
+	// Narrowed says that the source has left out the events that no rule uses. They are counted by the gaps in the numbers.
+	Narrowed bool
+	first    uint64 // the number of such a stream's first event
+
 	finder   *window.Finder
 	planner  *restart.Planner
 	lastTime int64
@@ -67,6 +73,10 @@ func (r *Router) Events(c *window.Classified, end int, due time.Duration) error 
 		if err != nil {
 			return err
 		}
+	}
+	if r.Narrowed {
+		r.first = cmp.Or(r.first, c.Chunk.Seqs[0])
+		r.events = c.Chunk.Seqs[c.Done-1] - r.first + 1
 	}
 	if r.lastTime = c.Chunk.Times[c.Done-1]; r.events < r.weighAt {
 		return nil

@@ -111,6 +111,7 @@ func StartSplit(interrupt context.Context, o SplitOptions) (*Split, error) {
 		Board: s.board, Scheduler: scheduler, Layout: protocol.LayoutOf(o.Rules), Bound: o.Schedule.Bound,
 		Compress: o.Compress.Wrap, Memory: o.Memory, Cover: o.Trace == nil,
 	}), finder)
+	s.router.Narrowed = len(o.Input.Rules()) > 0
 	if s.board.TwoWay {
 		if err := s.startCrew(interrupt); err != nil {
 			return nil, err
