@@ -41,7 +41,7 @@ const (
 	MarkFrame   = "mark"
 	GiveFrame   = "give"
 	StateFrame  = "state" // also among the results, as the answer to a GiveFrame
-	DropFrame   = "drop"  // only version 1 wrote it
+	DropFrame   = "drop"
 	ReplayFrame = "replay"
 	RejoinFrame = "rejoin"
 	FinishFrame = "finish"
@@ -105,7 +105,7 @@ type Replay struct {
 }
 
 // Rejoin ends a replay, which has had every row up to At. With Keep its windows
-// go on with the lane's rows. Only version 1 left Keep out, for windows that had gone on elsewhere.
+// go on with the lane's rows. Without, they have gone on elsewhere.
 type Rejoin struct {
 	At   event.Point `json:"at"`
 	Keep bool        `json:"keep,omitempty"`

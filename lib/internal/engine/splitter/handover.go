@@ -63,7 +63,8 @@ const (
 // depart puts windows in transit, and gathers them in hand-overs.
 func (s *Splitter) depart(departures []departure) (all []*handOver) {
 	byHandOver := func(a, b departure) int {
-		return cmp.Or(a.from-b.from, a.to-b.to, a.window.Partition.Rule-b.window.Partition.Rule, a.after.Compare(b.after))
+		return cmp.Or(a.from-b.from, a.to-b.to, a.window.Partition.Rule-b.window.Partition.Rule, a.after.Compare(b.after),
+			a.window.until().Compare(b.window.until()))
 	}
 	slices.SortFunc(departures, func(a, b departure) int {
 		return cmp.Or(byHandOver(a, b), cmp.Compare(a.window.Partition.ID, b.window.Partition.ID), cmp.Compare(a.window.Opener.Seq, b.window.Opener.Seq))
@@ -128,14 +129,21 @@ func (h *handOver) view() *schedule.HandOver {
 
 // move carries out a scheduler's moves, from the next event on. Of two moves of one window the first counts.
 func (s *Splitter) move(moves []schedule.Move) {
-	var departures []departure
+	var departures, reopened []departure
 	for _, m := range moves {
 		for _, window := range m.Windows {
 			if w := s.record(window); w.phase == open && !w.InTransit && w.Instance != m.To && !s.board.Instances[m.To].Down {
 				s.setInTransit(w, true)
-				departures = append(departures, departure{w, w.Instance, m.To, s.at})
+				if d := (departure{w, w.Instance, m.To, s.at}); s.board.Rules[w.Partition.Rule].OpenerOnly && w.joined == 0 {
+					reopened = append(reopened, d)
+				} else {
+					departures = append(departures, d)
+				}
 			}
 		}
+	}
+	if reopened != nil {
+		s.reopen(reopened)
 	}
 	s.request(departures)
 }

@@ -36,8 +36,9 @@ type record struct {
 	span   uint32
 	joined uint16
 
-	phase  phase
-	listed bool // the deadlines have its ID
+	phase   phase
+	remnant bool // the window itself did not close, but was reopened elsewhere
+	listed  bool // the deadlines have its ID
 }
 
 type phase uint8
@@ -81,7 +82,7 @@ func (r *records) take() *record {
 
 // finish and unlist each give up one claim on a record. It is reused once both have.
 func (r *records) finish(w *record) {
-	if w.phase, w.stint = finished, nil; !w.listed {
+	if w.phase, w.stint, w.remnant = finished, nil, false; !w.listed {
 		r.spare = append(r.spare, w.ID)
 	}
 }

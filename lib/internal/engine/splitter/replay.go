@@ -29,7 +29,7 @@ func (s *Splitter) deliver(ready []*handOver) {
 		s.note(l, protocol.ReplayFrame, protocol.Replay{Rule: h.Rule, After: h.after})
 		s.resend(l, h, rows[i].blocks)
 		rows[i] = packer{}
-		s.note(l, protocol.RejoinFrame, protocol.Rejoin{At: s.at, Keep: true})
+		s.note(l, protocol.RejoinFrame, protocol.Rejoin{At: s.at, Keep: !h.shares[0].windows[0].remnant})
 		if s.finished != nil {
 			s.note(l, protocol.FinishFrame, s.finished)
 		}
@@ -128,6 +128,11 @@ func (s *Splitter) resendRow(l *lane, h *handOver, row *keptRow, c *cursor, open
 	due := s.now
 	if row.at.Seq > h.after.Seq {
 		due = row.due
+	} else if s.board.Rules[h.Rule].OpenerOnly {
+		if !opens {
+			return // it is reported on already, and leaves nothing in such a window
+		}
+		use.Row.Satisfies &= 1 // the windows before it have had it already, so it need only open its own
 	}
 	if s.send(l, &use, row.values, opens, due); s.followed {
 		sent := l.queue.Add()
