@@ -18,6 +18,7 @@ type ResultsHeader struct {
 	Job            `json:",inline"`
 
 	Emulated string `json:"emulated,omitempty"` // the workload whose costs the operator waits out
+	Starting bool   `json:"starting,omitempty"` // its functions are starting up, and a ReadyFrame will follow
 }
 
 // The frames of results, besides those that an operator passes on from its lane, and those of package loan.
@@ -25,6 +26,7 @@ const (
 	ResultsFrame   = "results"
 	ProgressFrame  = "progress"
 	HeartbeatFrame = "heartbeat" // two-way links only
+	ReadyFrame     = "ready"     // two-way links only
 	FailedFrame    = "failed"    // two-way links only
 )
 

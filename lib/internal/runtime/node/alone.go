@@ -41,7 +41,7 @@ func OperateAlone(interrupt context.Context, input *Events, rules *rule.Set, out
 	defer programs.Close()
 	reply := &reply{out: out}
 	config.Send = reply.send
-	if err := reply.send(resultsHead(protocol.Job{ID: rand.Text(), Lanes: 1, Rules: rules.Sources, Stream: input.Header()}, o.Emulate)); err != nil {
+	if err := reply.send(resultsHead(protocol.Job{ID: rand.Text(), Lanes: 1, Rules: rules.Sources, Stream: input.Header()}, o.Emulate, false)); err != nil {
 		return err
 	}
 	o.Status.Runs.Add(1)

@@ -107,7 +107,7 @@ func (s *Split) awaitCrew(interrupt context.Context) error {
 	default:
 		job := s.job
 		job.Lanes = 1
-		s.results, s.started = newResultsOut(s.options.Results, resultsHead(job, s.emulated)), true
+		s.results, s.started = newResultsOut(s.options.Results, resultsHead(job, s.emulated, false)), true
 		s.changed.Broadcast()
 	}
 	return s.err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -71,15 +72,22 @@ func Operate(interrupt context.Context, in io.Reader, name string, output func(t
 	defer o.Status.Runs.Add(-1)
 	reply := &reply{out: out, compress: header.Compress}
 	defer reply.close()
-	if err := reply.send(resultsHead(header.Job, o.Emulate)); err != nil {
+	starting := header.Heartbeat > 0 && len(o.Functions) > 0
+	if err := reply.send(resultsHead(header.Job, o.Emulate, starting)); err != nil {
 		return err
 	}
 	if header.Heartbeat > 0 {
 		reply.beat(max(header.Heartbeat, time.Millisecond))
 	}
 
-	_, err = unless(over, func() (any, error) { return nil, operate(frames, name, &header, reply, o) })
-	if err == errInterrupted {
+	ready := sync.OnceFunc(func() {
+		if starting {
+			reply.send(frame.Append(nil, protocol.ReadyFrame, nil)) // a failure shows at the next send
+		}
+	})
+
+	_, err = unless(over, func() (any, error) { return nil, operate(frames, name, &header, reply, ready, o) })
+	if ready(); err == errInterrupted {
 		if header.Heartbeat == 0 { // or else the splitter says so, and fails over
 			o.Warn("interrupted; the rest of the lane is not matched")
 		}
@@ -112,7 +120,7 @@ func openStream(in io.Reader, kind frame.Kind, header any) (*frame.Reader, error
 	return frames, frames.Head.Decode(header)
 }
 
-func operate(frames *frame.Reader, name string, header *protocol.LaneHeader, reply *reply, o OperatorOptions) error {
+func operate(frames *frame.Reader, name string, header *protocol.LaneHeader, reply *reply, ready func(), o OperatorOptions) error {
 	rules, err := rule.Compile(header.Rules)
 	if err != nil {
 		return failure{err}
@@ -122,6 +130,10 @@ func operate(frames *frame.Reader, name string, header *protocol.LaneHeader, rep
 		return failure{err}
 	}
 	defer programs.Close()
+	for _, f := range rules.Functions {
+		programs.AwaitStart(f.Name)
+	}
+	ready()
 	config.Send, config.TwoWay, config.Lane = reply.send, header.Heartbeat > 0, header.Lane
 	config.Call = reply.guard(config.Call)
 	op := operator.New(config)

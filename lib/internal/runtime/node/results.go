@@ -22,8 +22,8 @@ type resultsOut struct {
 	err      error
 }
 
-func resultsHead(job protocol.Job, emulated string) []byte {
-	return frame.Append(nil, frame.Head, protocol.ResultsHeader{Preamble: frame.NewPreamble(frame.Results), Job: job, Emulated: emulated})
+func resultsHead(job protocol.Job, emulated string, starting bool) []byte {
+	return frame.Append(nil, frame.Head, protocol.ResultsHeader{Preamble: frame.NewPreamble(frame.Results), Job: job, Emulated: emulated, Starting: starting})
 }
 
 func newResultsOut(out io.Writer, head []byte) *resultsOut {

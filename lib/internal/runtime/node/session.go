@@ -78,7 +78,15 @@ func (s *Split) connect(ctx context.Context, m *member) (_ *session, err error) 
 	} else if header.ID != s.job.ID {
 		return nil, errors.New("it answers with the results of another run")
 	}
-	session.limit = s.options.Timeout
+	// No event is sent, and so none is late, while the operator's functions start up.
+	session.watchdog.Stop()
+	for session.limit = s.options.Timeout; header.Starting; {
+		f, err := session.frames.Next()
+		if err != nil {
+			return nil, err
+		}
+		header.Starting = f.Name != protocol.ReadyFrame
+	}
 
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
