@@ -31,6 +31,8 @@ var experiments = []experiment{
 	{name: "alpha", run: alpha},
 	{name: "timeline", run: timeline},
 	{name: "harder", run: harder},
+	{name: "random", run: random},
+	{name: "plan", run: plans},
 	{name: "trades", needsTrades: true, run: bursts},
 	{name: "overhead", run: overhead},
 	{name: "fidelity", live: true, run: fidelity},

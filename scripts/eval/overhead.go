@@ -37,7 +37,7 @@ func overhead() error {
 		{"`model`: the statistics of an event, their share of the binning included", "ModelUpdate/bins=8"},
 		{"`auto`: a decision, with 1,000 instances and a million windows of 100,000 keys", "AutoDecision/keyed"},
 		{"`auto`: the same with one key, spread over most of the instances", "AutoDecision/unkeyed"},
-		{"`auto`: the same with windows that can move", "AutoDecision/movable"},
+		{"`auto`: the same with windows that are only their openers", "AutoDecision/movable"},
 		{"`auto` without `--latency`: all its calls for an event that opens a window", "Throughput"},
 	} {
 		t.add(row[0], fmt.Sprintf("%.0f", median(row[1])))

@@ -166,7 +166,7 @@ func harder() error {
 
 func bursts() error {
 	t := newAutoTable()
-	for _, form := range []struct{ name, steps string }{{"windows that can move", "block, EACH later"}, {"windows that cannot", "block, EACH later, next"}} {
+	for _, form := range []struct{ name, steps string }{{"`(a, EACH b)`", "block, EACH later"}, {"with state: `(a, EACH b, c)`", "block, EACH later, next"}} {
 		for _, bound := range []float64{1, 2} {
 			all, err := ask[stats](`cep-gen read "$TRADES" | cep-model simulate --json --cost 2ms --latency %gs --scheduler %s `+
 				`-e 'SEQUENCE (%s) DEFINE block AS SIZE >= 1000, later AS PRICE > block.PRICE WITHIN 1m'`,

@@ -11,7 +11,6 @@ import (
 	"github.com/cep/cep/lib/internal/model/report"
 	"github.com/cep/cep/lib/internal/model/sim"
 	"github.com/cep/cep/lib/internal/model/study"
-	"github.com/cep/cep/lib/internal/policy/schedule"
 )
 
 func planCommand() *cli.Command {
@@ -24,7 +23,7 @@ up to --max keeps it, the exit status is 1.
   cep-model plan trace.bin --latency 500ms --speed 3
   cep-model plan --workload faces-surge --latency 1.5s --json`,
 		Flags: subjectFlags(jsonFlag(),
-			&cli.StringFlag{Name: "scheduler", Value: schedule.Default, Usage: "plan for `POLICY`: " + schedulerNames()},
+			&cli.StringFlag{Name: "scheduler", DefaultText: "auto, or else round-robin", Usage: "plan for `POLICY`: " + schedulerNames()},
 			&cli.IntFlag{Name: "max", Value: study.MostInstances, Usage: "try up to `N` instances"},
 		),
 		Action: plan,
@@ -34,6 +33,7 @@ up to --max keeps it, the exit status is 1.
 // planned is what plan --json prints. The figures are those of the fewest instances.
 type planned struct {
 	Instances       int           `json:"instances"` // 0 if no number keeps the bound
+	Scheduler       string        `json:"scheduler,omitempty"`
 	CopiesPerEvent  float64       `json:"copies_per_event,omitempty"`
 	CopiesPerSecond float64       `json:"copies_per_second,omitempty"`
 	BytesPerSecond  float64       `json:"bytes_per_second,omitempty"`
@@ -56,17 +56,18 @@ func plan(c *cli.Context) error {
 	if s.config.Scheduler = c.String("scheduler"); bound == 0 {
 		return command.Usage("there is no bound to keep; give --latency")
 	}
-	var p planned
-	if p.Instances, p.Tried, err = study.Plan(s.workload, s.config, most); err != nil {
+	best, tried, err := study.Plan(s.workload, s.config, most)
+	if err != nil {
 		return err
 	}
-	lines := s.notes()
-	for _, r := range p.Tried {
-		if len(r.Instances) == p.Instances {
-			p.CopiesPerEvent, p.CopiesPerSecond = r.CopiesPerEvent, float64(r.Copies)/seconds
-			p.BytesPerSecond = p.CopiesPerSecond * s.workload.BytesPerCopy
-			lines = append(lines, fmt.Sprintf("The fewest instances that keep %v under %s: %d.", bound, r.Scheduler, p.Instances))
+	p, lines := planned{Tried: tried}, s.notes()
+	if best != nil {
+		p.Instances, p.Scheduler = len(best.Instances), best.Scheduler
+		p.CopiesPerEvent, p.CopiesPerSecond = best.CopiesPerEvent, float64(best.Copies)/seconds
+		if best.BytesSent != nil {
+			p.BytesPerSecond = float64(*best.BytesSent) / seconds
 		}
+		lines = append(lines, fmt.Sprintf("The fewest instances that keep %v under %s: %d.", bound, p.Scheduler, p.Instances))
 	}
 	if c.Bool("json") {
 		err = printJSON(p)

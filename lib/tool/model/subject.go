@@ -166,6 +166,9 @@ func (s *subject) run(scheduler string) (*study.Job, error) {
 
 // notes says how far the figures are real.
 func (s *subject) notes() (notes []string) {
+	if s.workload.About != "" {
+		notes = append(notes, fmt.Sprintf("Drawn for %v on %d instances: %s.", sim.RandomBound, sim.RandomInstances, s.workload.About))
+	}
 	if s.workload.Emulated != "" {
 		notes = append(notes, fmt.Sprintf("Emulated cost: the operators waited out the costs of the workload %.40q.", s.workload.Emulated))
 	}

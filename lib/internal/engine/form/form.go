@@ -3,6 +3,7 @@
 package form
 
 import (
+	"math"
 	"time"
 
 	"github.com/cep/cep/lib/internal/engine/match"
@@ -11,6 +12,7 @@ import (
 	"github.com/cep/cep/lib/internal/engine/state"
 	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
+	"github.com/cep/cep/lib/internal/policy/schedule"
 )
 
 // NewMatcher returns a matcher for the plan, with no window.
@@ -31,4 +33,13 @@ func NewSelector(plan *rule.Plan, zone *time.Location, report match.Report) matc
 		return sequence.NewSelector(plan, zone, report)
 	}
 	return recognize.NewSelector(plan, zone, report)
+}
+
+// Holding describes the state of the plan's windows.
+func Holding(plan *rule.Plan) (h schedule.Holding) {
+	if s, is := plan.Form.(*rule.Sequence); is {
+		h.Single, h.Gathers, h.Branches = sequence.Holding(s)
+		return h
+	}
+	return schedule.Holding{Gathers: math.MaxUint64} // the windows of a MATCH_RECOGNIZE keep every row since the oldest
 }

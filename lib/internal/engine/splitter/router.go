@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cep/cep/lib/event"
+	"github.com/cep/cep/lib/internal/engine/form"
 	"github.com/cep/cep/lib/internal/engine/protocol"
 	"github.com/cep/cep/lib/internal/engine/restart"
 	"github.com/cep/cep/lib/internal/engine/window"
@@ -23,7 +24,7 @@ func Describe(rules *rule.Set) (described []schedule.Rule) {
 		}
 		described = append(described, schedule.Rule{
 			Name: p.Name, Steps: steps, Within: time.Duration(p.Within), Keyed: p.Keyed, OpenEnded: p.OpenEnded, OpenerOnly: p.OpenerOnly,
-			ByEvent: until != nil || events > 0,
+			ByEvent: until != nil || events > 0, Holding: form.Holding(p),
 		})
 	}
 	return described

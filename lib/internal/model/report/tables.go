@@ -61,7 +61,7 @@ func Schedulers(runs []*sim.Result) Table {
 
 // Sizes compares runs of so many seconds on different numbers of instances.
 func Sizes(runs []*sim.Result, seconds float64) Table {
-	t := Table{Header: []string{"instances", "keeps the bound", "over bound", "p99", "peak", "copies per event", "copies a second", "network"}}
+	t := Table{Header: []string{"instances", "scheduler", "keeps the bound", "over bound", "peak", "copies per event", "copies a second", "network"}}
 	for _, r := range runs {
 		keeps, network := "no", "-"
 		if study.Keeps(r) {
@@ -70,7 +70,7 @@ func Sizes(runs []*sim.Result, seconds float64) Table {
 		if r.BytesSent != nil {
 			network = humanize.Bytes(uint64(float64(*r.BytesSent)/seconds)) + "/s"
 		}
-		t.add(fmt.Sprint(len(r.Instances)), keeps, Percent(r.OverBound), milliseconds(r.LatencyP99), milliseconds(r.LatencyMax),
+		t.add(fmt.Sprint(len(r.Instances)), r.Scheduler, keeps, Percent(r.OverBound), milliseconds(r.LatencyMax),
 			fmt.Sprintf("%.2f", r.CopiesPerEvent), threeDigits(float64(r.Copies)/seconds), network)
 	}
 	return t

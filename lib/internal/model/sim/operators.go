@@ -1,8 +1,8 @@
 package sim
 
 import (
-	"cmp"
 	"encoding/binary"
+	"math"
 	"slices"
 	"time"
 
@@ -33,6 +33,11 @@ type operators struct {
 	frames   []byte
 	sample   [1]protocol.Sample
 	accounts [][]account // by rule and partition
+	before   []counts    // by arrival
+	opened   []counts    // by window ID: those before its opener
+
+	shipped  stateSize // all states so far
+	answered int       // the bytes of the latest
 }
 
 type operator struct {
@@ -46,20 +51,22 @@ type report struct {
 	at, cost, busy time.Duration
 	rows, notes    uint64
 	through        event.Point
-	state          *protocol.State // if set, the report is the answer to a request for state
+	state          *stateSize // if set, the report is the answer to a request for state
 }
+
+// counts are of a partition's rows: those that opened a window, and those that windows may have gathered.
+type counts struct{ openers, gathered uint64 }
 
 // account is what a partition's costs depend on, beyond what a Copy says.
 type account struct {
-	openers      uint64
-	before       map[uint64]uint64 // by open window: the openers before its own
-	sums         map[int]uint64    // of those, by instance
-	replayed     uint64            // the openers that the windows of the latest hand-over have seen, summed
+	counts
+	sums         map[int]uint64 // by instance: the sum, over its windows, of the openers before their own
+	replayed     float64        // the mean of those over the windows of the latest hand-over
 	rows, copies uint64
 }
 
 func newOperators(w *Workload, c Config) *operators {
-	o := &operators{workload: w, delay: c.Delay, all: make([]operator, c.Instances), accounts: make([][]account, len(w.Rules))}
+	o := &operators{workload: w, delay: c.Delay, all: make([]operator, c.Instances), accounts: make([][]account, len(w.Rules)), before: make([]counts, len(w.Arrivals))}
 	for i := range o.all {
 		o.all[i].index, o.all[i].progress.Through = i, match.AtStart
 	}
@@ -68,67 +75,47 @@ func newOperators(w *Workload, c Config) *operators {
 
 func (o *operators) account(rule int, partition uint32) *account {
 	for int(partition) >= len(o.accounts[rule]) {
-		o.accounts[rule] = append(o.accounts[rule], account{before: map[uint64]uint64{}, sums: map[int]uint64{}})
+		o.accounts[rule] = append(o.accounts[rule], account{sums: map[int]uint64{}})
 	}
 	return &o.accounts[rule][partition]
 }
 
 func (o *operators) Arrived(a *schedule.Arrival) []schedule.Move {
 	o.now = a.Due
-	o.account(a.Partition.Rule, a.Partition.ID).rows++
+	own := o.account(a.Partition.Rule, a.Partition.ID)
+	o.before[o.arrival(a.Partition.Rule)] = own.counts
+	if own.rows++; a.Opens {
+		own.openers++
+	}
+	if gathers := o.workload.Rules[a.Partition.Rule].Holding.Gathers; a.Type&gathers != 0 || gathers == math.MaxUint64 {
+		own.gathered++
+	}
 	return o.Scheduler.Arrived(a)
 }
 
+// arrival returns the index of a rule's use of the event being routed.
+func (o *operators) arrival(rule int) int {
+	i := o.first
+	for o.workload.Arrivals[i].Rule != rule {
+		i++
+	}
+	return i
+}
+
 func (o *operators) Place(w *schedule.Window) int {
-	instance, a := o.Scheduler.Place(w), o.account(w.Partition.Rule, w.Partition.ID)
-	a.before[w.Opener.Seq] = a.openers
-	a.sums[instance] += a.openers
-	a.openers++
+	for int(w.ID) >= len(o.opened) {
+		o.opened = append(o.opened, counts{})
+	}
+	instance := o.Scheduler.Place(w)
+	o.opened[w.ID] = o.before[o.arrival(w.Partition.Rule)]
+	o.account(w.Partition.Rule, w.Partition.ID).sums[instance] += o.opened[w.ID].openers
 	return instance
 }
 
-// bytesPerStateRow stands in for the size of a row in a state, where the workload does not give that of a copy.
-const bytesPerStateRow = 32
-
-// Requested has the giver answer, once it has done its queue. The state holds
-// the openers alone if the rule allows, and else every row since the oldest.
-func (o *operators) Requested(h *schedule.HandOver) {
-	o.Scheduler.Requested(h)
-	rows := 0
-	for i, w := range h.Windows {
-		a := o.account(h.Rule, w.Partition.ID)
-		a.sums[h.From] -= a.before[w.Opener.Seq]
-		if o.workload.Rules[h.Rule].OpenerOnly {
-			rows++
-		} else if i == 0 || w.Partition != h.Windows[i-1].Partition {
-			rows += int(w.Partition.Rows - w.Start)
-		}
-	}
-	op := &o.all[h.From]
-	o.report(op, 0)
-	size := float64(rows) * cmp.Or(o.workload.BytesPerCopy, bytesPerStateRow)
-	op.reports.Items()[op.reports.Len()-1].state = &protocol.State{Bytes: make([]byte, int(size)), Rows: rows}
-}
-
-func (o *operators) HandedOver(h *schedule.HandOver, now time.Duration) {
-	o.now = max(o.now, now)
-	for i, w := range h.Windows {
-		a := o.account(h.Rule, w.Partition.ID)
-		if i == 0 || w.Partition != h.Windows[i-1].Partition {
-			a.replayed = 0
-		}
-		a.sums[h.To] += a.before[w.Opener.Seq]
-		a.replayed += a.openers - a.before[w.Opener.Seq]
-	}
-	o.Scheduler.HandedOver(h, now)
-}
-
 func (o *operators) Closed(w *schedule.Window, why schedule.Closing, now time.Duration) {
-	a := o.account(w.Partition.Rule, w.Partition.ID)
 	if !w.InTransit {
-		a.sums[w.Instance] -= a.before[w.Opener.Seq]
+		o.account(w.Partition.Rule, w.Partition.ID).sums[w.Instance] -= o.opened[w.ID].openers
 	}
-	delete(a.before, w.Opener.Seq)
 	o.Scheduler.Closed(w, why, now)
 }
 
@@ -136,37 +123,39 @@ func (o *operators) Sent(instance int, c *schedule.Copy) {
 	o.Scheduler.Sent(instance, c)
 	cost := o.cost(instance, c)
 	op := &o.all[instance]
-	op.free = min(max(op.free, o.now)+cost, 4*trace.LongestRun)
+	o.work(op, cost)
 	op.progress.Rows++
+	o.report(op, report{cost: max(cost, 1)})
+}
+
+// work adds to an operator's queue.
+func (o *operators) work(op *operator, cost time.Duration) {
+	op.free = min(max(op.free, o.now)+cost, 4*trace.LongestRun)
 	op.progress.Busy += cost
-	o.report(op, max(cost, 1))
 }
 
 func (o *operators) cost(instance int, c *schedule.Copy) time.Duration {
 	w, a := o.workload, o.account(int(c.Rule), c.Partition)
 	a.copies++
+	load := emulate.Load{Windows: int(c.Windows), Positions: c.Positions}
 	if !c.Replay {
-		arrival := o.first
-		for w.Arrivals[arrival].Rule != int(c.Rule) {
-			arrival++
-		}
-		before := a.openers
-		if w.Arrivals[arrival].Opens {
-			before--
-		}
-		return w.cost(arrival, instance, emulate.Load{
-			Windows: int(c.Windows), Positions: c.Positions, Openers: uint64(c.Windows)*before - a.sums[instance],
-		})
+		arrival := o.arrival(int(c.Rule))
+		load.Openers = uint64(c.Windows)*o.before[arrival].openers - a.sums[instance]
+		return w.cost(arrival, instance, load)
 	}
 	arrival, _ := trace.Find(w.Arrivals, c.At.Seq, int(c.Rule))
-	return w.cost(arrival, instance, emulate.Load{Windows: int(c.Windows), Positions: c.Positions, Openers: a.replayed})
+	if w.Rules[c.Rule].OpenerOnly {
+		return w.cost(arrival, instance, emulate.Load{}) // it opens its window anew, and is offered to none
+	}
+	load.Openers = uint64(float64(c.Windows) * max(float64(o.before[arrival].openers)-a.replayed, 0))
+	return w.cost(arrival, instance, load)
 }
 
 // report has an operator say, once it has done all that it was sent, how far that is.
-func (o *operators) report(op *operator, cost time.Duration) {
+func (o *operators) report(op *operator, r report) {
 	p := &op.progress
-	op.reports.Push(report{at: max(op.free, o.now) + o.delay, cost: cost, busy: p.Busy, rows: p.Rows, notes: p.Notes, through: p.Through})
-	if op.reports.Len() == 1 {
+	r.at, r.busy, r.rows, r.notes, r.through = max(op.free, o.now)+o.delay, p.Busy, p.Rows, p.Notes, p.Through
+	if op.reports.Push(r); op.reports.Len() == 1 {
 		o.waiting.Push(op)
 	}
 }
@@ -187,7 +176,7 @@ func (o *operators) mark(at event.Point) {
 			}
 		}
 		op.progress.Through = at
-		o.report(op, 0)
+		o.report(op, report{})
 	}
 }
 
@@ -202,7 +191,7 @@ func (o *operators) reportUntil(now time.Duration) error {
 			o.waiting.Sink(0)
 		}
 		if r.state != nil {
-			if err := o.splitter.State(op.index, *r.state, r.at); err != nil {
+			if err := o.answer(op.index, *r.state, r.at); err != nil {
 				return err
 			}
 			continue

@@ -34,7 +34,7 @@ type Config struct {
 type Result struct {
 	Scheduler string `json:"scheduler"`
 	splitter.Stats
-	BytesSent *uint64 `json:"bytes_sent"` // copies times the mean size of one; null if that is unknown
+	BytesSent *uint64 `json:"bytes_sent"` // the states, and the other copies at their mean size; null if that is unknown
 
 	// LightCopiesPerEvent is CopiesPerEvent without the key that has the most events. Only keyed rules have it.
 	LightCopiesPerEvent float64 `json:"other_keys_copies_per_event,omitempty"`
@@ -77,7 +77,7 @@ func Run(w *Workload, c Config) (*Result, error) {
 	r := &Result{Scheduler: cmp.Or(c.Scheduler, schedule.Default), Stats: ops.splitter.Stats(), LightCopiesPerEvent: ops.lightCopies()}
 	r.Events, r.Emulated = w.Events, w.Emulated
 	if w.BytesPerCopy > 0 {
-		r.BytesSent = new(uint64(w.BytesPerCopy * float64(r.Copies)))
+		r.BytesSent = new(uint64(w.BytesPerCopy*(float64(r.Copies)-float64(ops.shipped.rows))) + uint64(ops.shipped.bytes))
 	}
 	if c.Record {
 		recorder.Totals = trace.Totals{Events: w.Events, BytesPerCopy: w.BytesPerCopy, Emulated: w.Emulated}

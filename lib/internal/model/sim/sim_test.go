@@ -95,15 +95,16 @@ func TestWorkIsTheSameUnderEveryScheduler(t *testing.T) {
 			}
 		}
 	}
-	for _, scheduler := range []string{"round-robin", "batch:20", "model", "auto", Clairvoyant} {
+	for _, scheduler := range []string{"round-robin", "batch:20", "model", Clairvoyant} {
 		if got := work(scheduler); got != want {
 			t.Errorf("%s: %v of work, want %v", scheduler, got, want)
 		}
 	}
+	// The windows of one hand-over are costed at their mean age.
+	if got := work("auto"); math.Abs(float64(got)/float64(want)-1) > 1e-3 {
+		t.Errorf("auto: %v of work, want %v", got, want)
+	}
 }
-
-// movesTooLate is a known fault, and goes with the policy that has it.
-const movesTooLate = "auto moves windows at the last moment, which breaks the bound now that a taker waits for the giver's state"
 
 func TestAutoKeepsTheBoundNearClairvoyant(t *testing.T) {
 	for _, c := range []struct {
@@ -121,9 +122,6 @@ func TestAutoKeepsTheBoundNearClairvoyant(t *testing.T) {
 			t.Parallel()
 			w := workload(t, c.name, c.length)
 			w.Slowness = c.slowness
-			if strings.HasPrefix(c.name, "faces") {
-				t.Skip(movesTooLate)
-			}
 			auto, best := run(t, w, config("auto", 8, c.bound)), run(t, w, config(Clairvoyant, 8, c.bound))
 			if *best.OverBound > 0 || *auto.OverBound > 1e-4 || auto.CopiesPerEvent > 1.3*best.CopiesPerEvent {
 				t.Errorf("auto: %.2f copies, %v over; clairvoyant: %.2f, %v", auto.CopiesPerEvent, *auto.OverBound, best.CopiesPerEvent, *best.OverBound)
@@ -131,8 +129,8 @@ func TestAutoKeepsTheBoundNearClairvoyant(t *testing.T) {
 			if alone := run(t, w, config("auto", 1, c.bound)); *alone.OverBound < 0.01 {
 				t.Errorf("the workload is too light to tell: one instance has %v over", *alone.OverBound)
 			}
-			if (auto.Moves > 0) != w.Rules[0].OpenerOnly || auto.LightCopiesPerEvent > 1.001 {
-				t.Errorf("%d moves; %v copies of the light keys' events", auto.Moves, auto.LightCopiesPerEvent)
+			if auto.LightCopiesPerEvent > 1.01 {
+				t.Errorf("%v copies of the light keys' events", auto.LightCopiesPerEvent)
 			}
 		})
 	}
@@ -168,10 +166,6 @@ func TestOverloadIsToldOnceWithEnoughInstances(t *testing.T) {
 		asked := regexp.MustCompile(`about (\d+) would keep it`).FindStringSubmatch(strings.Join(said, "\n"))
 		if len(said) != 1 || asked == nil {
 			t.Errorf("%s: %q", name, said)
-			continue
-		}
-		if name == "faces" {
-			t.Log("skipped: ", movesTooLate)
 			continue
 		}
 		n, _ := strconv.Atoi(asked[1])

@@ -25,17 +25,7 @@ func Advise(w *sim.Workload, c sim.Config, compared []*sim.Result) (*sim.Result,
 	if best != nil {
 		return best, nil
 	}
-	// Round-robin can keep a bound that the default passes on any number of instances.
-	for _, c.Scheduler = range []string{schedule.Default, "round-robin"} {
-		fewest, runs, err := Plan(w, c, MostInstances)
-		for _, r := range runs {
-			if len(r.Instances) == fewest {
-				best = r
-			}
-		}
-		if best != nil || err != nil {
-			return best, err
-		}
-	}
-	return nil, nil
+	c.Scheduler = ""
+	best, _, err := Plan(w, c, MostInstances)
+	return best, err
 }

@@ -1,10 +1,8 @@
 package study
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/cep/cep/lib/internal/model/sim"
+	"github.com/cep/cep/lib/internal/policy/schedule"
 )
 
 // Tolerance is the share of copies that may pass a bound that counts as kept.
@@ -38,23 +36,27 @@ func RecommendAlpha(w *sim.Workload, c sim.Config) (*float64, *sim.Result, error
 	return best, bestRun, nil
 }
 
-// Plan returns the fewest instances, up to most, that keep the bound, or 0 if
-// those do not; and the runs that it took to find out, by their instances.
-func Plan(w *sim.Workload, c sim.Config, most int) (fewest int, runs []*sim.Result, err error) {
-	for low := 0; low < most && fewest != low+1; {
-		if c.Instances = min(max(2*low, 1), most); fewest > 0 {
-			c.Instances = (low + fewest) / 2
-		}
-		r, err := sim.Run(w, c)
-		if err != nil {
-			return 0, nil, err
-		}
-		if runs = append(runs, r); Keeps(r) {
-			fewest = c.Instances
-		} else {
-			low = c.Instances
+// Plan returns the run on the fewest instances, up to most, that keeps the bound, or nil if none
+// does; and all the runs that it took to find out, by their instances. If c names no scheduler,
+// a number of instances will do if auto or round-robin keeps the bound on them.
+//
+// One more instance can do worse than one fewer, so Plan tries each number in turn.
+// It starts from a number below which no scheduler could keep the bound.
+func Plan(w *sim.Workload, c sim.Config, most int) (best *sim.Result, runs []*sim.Result, err error) {
+	schedulers := []string{c.Scheduler}
+	if c.Scheduler == "" {
+		schedulers = []string{schedule.Default, "round-robin"}
+	}
+	for c.Instances = w.Floor(c.Options.Bound-c.Delay, Tolerance, most); c.Instances <= most; c.Instances++ {
+		for _, c.Scheduler = range schedulers {
+			r, err := sim.Run(w, c)
+			if err != nil {
+				return nil, nil, err
+			}
+			if runs = append(runs, r); Keeps(r) {
+				return r, runs, nil
+			}
 		}
 	}
-	slices.SortFunc(runs, func(a, b *sim.Result) int { return cmp.Compare(len(a.Instances), len(b.Instances)) })
-	return fewest, runs, nil
+	return nil, runs, nil
 }

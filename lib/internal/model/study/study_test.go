@@ -84,16 +84,35 @@ func TestRecommendedAlphaIsAtTheEdge(t *testing.T) {
 
 func TestPlanFindsTheFewest(t *testing.T) {
 	w, c := faces("round-robin")
-	fewest, _, err := Plan(w, c, 16)
-	if err != nil || fewest < 2 {
-		t.Fatal(fewest, err)
+	best, _, err := Plan(w, c, 16)
+	if err != nil || best == nil || len(best.Instances) < 2 {
+		t.Fatal(best, err)
 	}
-	for n, want := range map[int]bool{fewest - 1: false, fewest: true} {
-		if c.Instances = n; Keeps(must(sim.Run(w, c))) != want {
-			t.Errorf("planned %d, but %d keep the bound: %v", fewest, n, !want)
+	fewest := len(best.Instances)
+	for c.Instances = 1; c.Instances <= fewest; c.Instances++ {
+		if keeps := Keeps(must(sim.Run(w, c))); keeps != (c.Instances == fewest) {
+			t.Errorf("planned %d, but %d keep the bound: %v", fewest, c.Instances, keeps)
 		}
 	}
-	if none, runs, _ := Plan(w, c, fewest-1); none != 0 || len(runs[len(runs)-1].Instances) != fewest-1 {
-		t.Errorf("planned %d of at most %d", none, fewest-1)
+	if none, runs, _ := Plan(w, c, fewest-1); none != nil || len(runs[len(runs)-1].Instances) != fewest-1 {
+		t.Errorf("planned %v of at most %d", none, fewest-1)
+	}
+}
+
+func TestPlanSkipsNoNumberThatWouldDo(t *testing.T) {
+	for seed := range int64(6) {
+		w := must(sim.Reference("random", 500+seed, 2*time.Minute, 0))
+		c := sim.Config{Delay: sim.DefaultDelay, Options: schedule.Options{Bound: sim.RandomBound}}
+		best, _, err := Plan(w, c, 32)
+		if err != nil || best == nil {
+			t.Fatalf("%s: %v, %v", w.About, best, err)
+		}
+		for c.Instances = 1; c.Instances < len(best.Instances); c.Instances++ {
+			for _, c.Scheduler = range []string{"auto", "round-robin"} {
+				if Keeps(must(sim.Run(w, c))) {
+					t.Errorf("%s: planned %d, but %s needs only %d", w.About, len(best.Instances), c.Scheduler, c.Instances)
+				}
+			}
+		}
 	}
 }

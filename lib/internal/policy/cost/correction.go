@@ -7,7 +7,7 @@ import "slices"
 // the last second, can be far from them. The zero value is the factor 1.
 type Correction struct {
 	measured, fitted float64    // sums that forget
-	latest           [5]float64 // ratios of the two
+	latest           [4]float64 // ratios of the two
 	samples          int
 }
 
@@ -26,13 +26,10 @@ func (c *Correction) Observe(measured, believed, fitted float64) {
 	c.measured += max(believed, min(measured, fitted*c.Factor())) - c.measured/memory
 	c.fitted += fitted - c.fitted/memory
 
-	// A cost that has leapt is taken up at its third sample, and two wild samples are not.
-	copy(c.latest[1:], c.latest[:])
-	if c.latest[0] = measured / fitted; c.latest[0] > 3*c.Factor() {
-		sorted := c.latest
-		if slices.Sort(sorted[:]); sorted[2] > 3*c.Factor() {
-			c.measured = c.fitted * sorted[2]
-		}
+	// A cost that has leapt is taken up at its fourth sample, and fewer wild samples are not.
+	c.latest[c.samples%len(c.latest)] = measured / fitted
+	if least := slices.Min(c.latest[:]); least > 3*c.Factor() {
+		c.measured = c.fitted * least
 	}
 }
 

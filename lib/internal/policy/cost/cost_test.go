@@ -131,7 +131,7 @@ func TestCorrectionFollowsALeapButNoWildSample(t *testing.T) {
 			t.Fatalf("sample %d: the factor is %v", i, c.Factor())
 		}
 	}
-	for range 3 {
+	for range 4 {
 		c.Observe(1000, 2, 1)
 	}
 	if !near(c.Factor(), 1000, 0.1) {

@@ -17,6 +17,11 @@ func (c Curve) At(windows, positions float64) float64 {
 	return c.Fixed + c.PerWindow*windows + c.PerPosition*positions
 }
 
+// Times returns the curve with all its parts multiplied.
+func (c Curve) Times(factor float64) Curve {
+	return Curve{c.Fixed * factor, c.PerWindow * factor, c.PerPosition * factor}
+}
+
 // Fit finds the Curve with the least squared error and no negative part.
 type Fit struct {
 	products [parts][parts]float64 // of the three variables with each other

@@ -25,6 +25,7 @@ type learned struct {
 	hosts   []hostSamples
 	seen    float64 // samples, up to memory
 	fresh   int     // samples since the last fit
+	above   int     // samples in a row that were far above the curve
 	ceiling float64 // a cost in one window that few samples pass
 }
 
@@ -41,7 +42,6 @@ type ruleCosts struct {
 
 type host struct {
 	slowness float64
-	lately   float64 // the share by which the host's last samples were above its slowness
 	tried    bool
 }
 
@@ -63,8 +63,15 @@ func (l *Learner) Assume(t Type, curve Curve, windows, positions float64) {
 
 // Observe takes a sample, and returns its cost as far as the fit believes it.
 func (l *Learner) Observe(instance int, t Type, windows, positions, cost float64) (believed float64) {
-	r, own, host := &l.rules[t.Rule], l.types.At(t), l.host(instance)
+	r, own := &l.rules[t.Rule], l.types.At(t)
+	l.meet(instance)
 	windows = max(windows, 1)
+	// Samples from before and after a leap fit no one curve, so the old ones go. A stall gives one high sample on each host.
+	if own.above++; cost < 3*own.curve.At(windows, positions)*l.Slowness(instance) || own.seen < few {
+		own.above = 0
+	} else if own.above > few/4+len(own.hosts) {
+		own.hosts, own.seen, own.above = nil, 0, 0
+	}
 	own.seen = min(own.seen+1, memory)
 	cost = own.tame(cost/windows) * windows
 	l.samples++
@@ -75,9 +82,6 @@ func (l *Learner) Observe(instance int, t Type, windows, positions, cost float64
 	r.windows += (windows - r.windows) / (4 * few)
 	r.positions += (positions - r.positions) / (4 * few)
 
-	if expected := own.curve.At(windows, positions) * host.slowness; host.tried && own.known {
-		host.lately += (cost - expected*(1+host.lately)) / max(expected, cost/4, l.typical) / (4 * few)
-	}
 	// A sample's weight must not depend on any cost, or a few tiny ones would outweigh all the rest.
 	// A run's first samples are the least typical, so each later one counts for more.
 	samples := own.host(instance)
@@ -90,7 +94,7 @@ func (l *Learner) Observe(instance int, t Type, windows, positions, cost float64
 	return cost
 }
 
-func (l *Learner) host(instance int) *host {
+func (l *Learner) meet(instance int) {
 	for instance >= len(l.hosts) {
 		l.hosts = append(l.hosts, host{})
 	}
@@ -99,7 +103,6 @@ func (l *Learner) host(instance int) *host {
 		h.slowness = l.usual
 	}
 	l.usual += (h.slowness - l.usual) / memory
-	return h
 }
 
 // tame cuts a cost in one window down to twice the ceiling, so that a stall does not pass for a
@@ -134,17 +137,18 @@ func (l *Learner) refit(t *learned, r *ruleCosts) {
 		all.merge(&t.hosts[i].Fit, 1, l.hosts[t.hosts[i].instance].slowness)
 	}
 	t.curve, t.known = all.Curve(), true
-	_, total := all.against(t.curve)
+	// A host is taken to be of the usual speed until its samples say otherwise, which takes the more of them the more they scatter.
+	explained, total := all.against(t.curve)
+	doubt := 1 + 50*max(all.squares-2*explained+total, 0)/total
 	keep := math.Exp(-float64(t.fresh) / float64(max(memory, few*len(t.hosts))))
 	telling := r.at(t)*l.usual > l.typical/4 && total > 0 // a type that costs next to nothing is mostly noise
 	for i := range t.hosts {
 		samples, h := &t.hosts[i], &l.hosts[t.hosts[i].instance]
 		if samples.fresh && telling {
-			// The slowness so far counts as much as a mean sample.
 			mixed, square := samples.against(t.curve)
-			prior := total / all.count / (h.slowness * h.slowness)
-			h.slowness = min(max((mixed+prior*h.slowness)/(square+prior), 1.0/64), 64)
-			h.tried = h.tried || square > prior
+			prior := doubt * total / all.count
+			h.slowness = min(max((mixed+prior)/(square+prior), 1.0/64), 64)
+			h.tried = h.tried || square*doubt > prior
 		}
 		var kept Fit
 		kept.merge(&samples.Fit, keep, 1)
@@ -182,7 +186,7 @@ func (l *Learner) Costliest(rule int) Curve {
 // Slowness returns the factor by which an instance's costs exceed the curves.
 func (l *Learner) Slowness(instance int) float64 {
 	if instance < len(l.hosts) && l.hosts[instance].slowness > 0 {
-		return l.hosts[instance].slowness * (1 + l.hosts[instance].lately)
+		return l.hosts[instance].slowness
 	}
 	return l.usual
 }
@@ -190,4 +194,20 @@ func (l *Learner) Slowness(instance int) float64 {
 // Tried reports whether an instance has done enough work for its Slowness to be more than a guess.
 func (l *Learner) Tried(instance int) bool {
 	return instance < len(l.hosts) && l.hosts[instance].tried
+}
+
+// Usual returns the mean Slowness.
+func (l *Learner) Usual() float64 { return l.usual }
+
+// Settled reports whether a type's curve rests on more than its first few samples.
+func (l *Learner) Settled(t Type) bool { return l.types.At(t).seen >= few }
+
+// Forget drops what is known of an instance, because another host has taken its place.
+func (l *Learner) Forget(instance int) {
+	if instance < len(l.hosts) {
+		l.hosts[instance] = host{}
+	}
+	for _, t := range l.types.All() {
+		t.hosts = slices.DeleteFunc(t.hosts, func(h hostSamples) bool { return h.instance == instance })
+	}
 }

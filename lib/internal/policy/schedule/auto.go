@@ -1,16 +1,17 @@
 package schedule
 
 import (
+	"math"
 	"time"
 
 	"github.com/cep/cep/lib/internal/policy/cost"
 )
 
-// auto keeps a bound with nothing to tune. For each partition it forecasts the
-// cost of an event (auto_flow.go) and how closely events come (auto_bursts.go),
-// and gives its windows to the fewest instances that can bear both
-// (auto_team.go). Windows that are cheap to move leave an instance just before
-// it would pass the bound (auto_moves.go), so for them it can be bold.
+// auto keeps a bound with nothing to tune. Each partition has a team of
+// instances that share its windows evenly. When a queue nears the bound, or
+// events come faster than they ever have, the windows are dealt out to many more
+// instances (auto_moves.go): that keeps the bound. When all is calm, the team is the
+// one with the fewest copies, those of such deals included (auto_team.go).
 //
 // Its times and costs are float64 seconds.
 type auto struct {
@@ -19,12 +20,13 @@ type auto struct {
 	costs  *cost.Learner
 	timing timing
 	hosts  []host
-	scopes []spread // by rule: how long its windows stay open
-	alarm  alarm
+	rules  []ruleMemo
+	demand demand
 
 	started    bool
 	now, began float64 // when the latest arrival was due, and the first
 	lastFree   float64 // no instance should be busy past this
+	handedOver float64 // when the latest hand-over was delivered
 	sent, done int     // copies
 	crowded    int     // the instance that was last seen with a long queue
 
@@ -32,17 +34,40 @@ type auto struct {
 	servedSeq uint64
 	served    int
 
-	cursor, scouted int
-	slots           []int // by instance, during one call: 1 + its index among a flow's members
+	cursor int
 }
 
 // host is what auto knows of an instance.
 type host struct {
-	free float64 // when it should have done its queue
+	serial  int
+	free    float64 // when it should have done its queue
+	latency float64 // of the latest copy that it reported
+	load    rate    // its busy share of late
+	slot    int     // during one call: 1 + its index among a flow's members
 
-	// The shares of it that partitions have booked. Heavy partitions make way
-	// for light ones, which so stay at one copy an event.
-	light, heavy float64
+	// The work that hand-overs under way will bring it, and when the last of them should come.
+	awaited, awaitedUntil float64
+}
+
+// ruleMemo is what auto knows of a rule.
+type ruleMemo struct {
+	flows []*flow // by partition
+	scope spread  // how long its windows stay open
+
+	// What its hand-overs have shipped, against what its Holding let expect.
+	rows, items cost.Correction
+}
+
+// rate is a sum per second that forgets.
+type rate struct{ value, at float64 }
+
+// add forgets the more, the more time has passed against memory, and returns the new value.
+func (r *rate) add(amount, now, memory float64) float64 {
+	if now > r.at {
+		r.value, r.at = r.value*math.Exp((r.at-now)/memory), now
+	}
+	r.value = max(r.value+amount/memory, 0)
+	return r.value
 }
 
 func newAuto(b *Board, o Options, _ int) Scheduler {
@@ -52,10 +77,9 @@ func newAuto(b *Board, o Options, _ int) Scheduler {
 	if s := withoutModel("auto", b, o); s != nil {
 		return s
 	}
-	n := len(b.Instances)
 	s := &auto{
-		board: b, costs: cost.NewLearner(len(b.Rules)), timing: newTiming(seconds(o.Bound)), alarm: alarm{warn: o.Warn, bound: o.Bound},
-		hosts: make([]host, n), scopes: make([]spread, len(b.Rules)), slots: make([]int, n),
+		board: b, costs: cost.NewLearner(len(b.Rules)), timing: newTiming(seconds(o.Bound)),
+		rules: make([]ruleMemo, len(b.Rules)), demand: demand{warn: o.Warn, bound: o.Bound},
 	}
 	if o.Parameters != nil {
 		for _, c := range o.Parameters.Curves {
@@ -65,6 +89,19 @@ func newAuto(b *Board, o Options, _ int) Scheduler {
 	return s
 }
 
+// host returns an instance's record, which is blank if its operator is new.
+func (s *auto) host(instance int) *host {
+	for instance >= len(s.hosts) {
+		s.hosts = append(s.hosts, host{})
+	}
+	h := &s.hosts[instance]
+	if serial := s.board.Instances[instance].Serial; h.serial != serial {
+		*h = host{serial: serial, slot: h.slot}
+		s.costs.Forget(instance)
+	}
+	return h
+}
+
 func (s *auto) Arrived(a *Arrival) []Move {
 	if s.now = seconds(a.Due); !s.started {
 		s.started, s.began = true, s.now
@@ -72,38 +109,34 @@ func (s *auto) Arrived(a *Arrival) []Move {
 	p := a.Partition
 	f := s.flow(p)
 	curve, weight := s.costs.Curve(a.costType())
-	s.arrive(f, p.Rule, weight, a.Opens)
+	curve = curve.Times(f.correction.Factor())
+	s.arrive(f, p, curve, weight, a.Opens)
 	if len(p.Holders) > 0 {
 		s.servedSeq, s.served = a.At.Seq, p.Holders[0].Instance
 	}
 	// A review takes time in proportion to the members, and one more window among many changes little.
-	gap := f.windows / 8
-	if f.heavy {
-		gap /= 64
-	}
 	f.sinceReview++
-	due := f.sinceReview > len(f.members)/4+int(gap)
+	due := f.sinceReview > len(f.members)/4+p.Windows/256
 	if due {
 		s.review(f, p, a.Opens)
 	}
 	switch {
-	case !f.movable:
+	case !s.canMove() || p.Windows == 0:
 		return nil
-	case s.mayOverflow(f, p, curve):
+	case s.endangered(f, p, curve):
 		return s.relieve(f, p, curve)
 	case due:
-		return s.gather(f, p, curve)
+		return s.tidy(f, p)
 	}
 	return nil
 }
 
+// canMove reports whether windows are moved. Saved input is held back before any queue grows long, so it needs no moves.
+func (s *auto) canMove() bool { return s.board.TwoWay && !s.board.Saved }
+
 func (s *auto) Place(w *Window) int {
 	p := w.Partition
-	f := s.flow(p)
-	m := s.scout(f, p)
-	if m == nil {
-		m = s.choose(f, p, s.servedSeq == w.Opener.Seq)
-	}
+	m := s.choose(s.flow(p), p, s.servedSeq == w.Opener.Seq)
 	m.windows, m.youngest = m.windows+1, s.now
 	s.servedSeq, s.served = w.Opener.Seq, m.instance
 	return m.instance
@@ -112,69 +145,90 @@ func (s *auto) Place(w *Window) int {
 func (s *auto) Closed(w *Window, why Closing, now time.Duration) {
 	p := w.Partition
 	if why == ByEnd {
-		s.alarm.ended = true
+		s.demand.ended = true
 	} else {
-		s.scopes[p.Rule].add(s.board.lasted(w, now))
+		s.rules[p.Rule].scope.add(s.board.lasted(w, now))
 	}
-	if p.Oldest == nil {
-		f := s.flow(p)
-		s.unbook(f)
-		if s.board.Rules[p.Rule].Keyed && !f.heavy {
-			p.Memo = nil // its ID may next stand for another key
-		}
+	if f := s.flow(p); p.Oldest == nil && f.bursts == nil {
+		s.rules[p.Rule].flows[p.ID] = nil // the partition's ID may next stand for another key
 	}
 }
 
 // wait returns how long an event that is due now would queue on an instance.
 func (s *auto) wait(instance int) float64 {
-	wait := s.hosts[instance].free - s.now
+	wait := s.host(instance).free - s.now
 	switch {
-	case s.board.TwoWay && s.board.Instances[instance].Queued == 0:
-		return 0
 	case wait > 0:
 		return wait
-	case s.board.TwoWay && -wait > s.timing.delay:
-		return -wait - s.timing.delay // it is overdue, so it is slower than was thought, or has stalled
+	case s.board.Instances[instance].Queued > 0 && -wait > s.timing.delay:
+		return -wait - s.timing.delay // the instance is overdue, so it is slower than was thought, or has stalled
 	}
 	return 0
 }
 
 func (s *auto) Sent(instance int, c *Copy) {
 	curve, _ := s.costs.Curve(c.costType())
-	estimate := curve.At(float64(c.Windows), float64(c.Positions))
-	if c.Replay && s.board.Rules[c.Rule].OpenerOnly {
-		estimate = curve.Fixed
+	estimate := curve.At(float64(c.Windows), float64(c.Positions)) * s.costs.Slowness(instance)
+	h, start := s.host(instance), seconds(c.Due)
+	f := s.knownFlow(int(c.Rule), c.Partition)
+	if f != nil {
+		estimate *= f.correction.Factor()
 	}
-	estimate *= s.costs.Slowness(instance)
+	if c.Replay {
+		if start = max(start, s.handedOver); s.board.Rules[c.Rule].OpenerOnly && seconds(c.Due) >= s.handedOver {
+			estimate = curve.Fixed // it only opens its window anew
+		}
+	}
+	h.load.add(estimate, s.now, s.timing.loadMemory())
+	if m := f.member(instance); m != nil {
+		m.load.add(estimate, s.now, s.timing.loadMemory())
+	}
 	s.sent++
-	h, due := &s.hosts[instance], seconds(c.Due)
-	if h.free < due || s.board.TwoWay && s.board.Instances[instance].Queued == 0 {
-		h.free = due
+	if h.free < start || s.board.TwoWay && s.board.Instances[instance].Queued <= 1 {
+		h.free = start
 	}
-	if h.free += estimate; h.free > s.lastFree {
-		s.lastFree = h.free
-	}
-	c.Estimate, c.Expected = duration(estimate), duration(h.free-due)
-	if h.free-due > s.timing.usable/2 {
+	h.free += estimate
+	s.lastFree = max(s.lastFree, h.free)
+	c.Estimate, c.Expected = duration(estimate), duration(h.free-seconds(c.Due))
+	if h.free-start > s.timing.usable/2 {
 		s.crowded = instance
 	}
 }
 
 func (s *auto) Done(instance int, copies []Copy, now time.Duration) {
-	late := 0
+	late, h := 0, s.host(instance)
 	for i := range copies {
 		c := &copies[i]
-		if c.Cost > 0 && !c.Replay {
-			s.costs.Observe(instance, c.costType(), float64(c.Windows), float64(c.Positions), seconds(c.Cost))
+		if c.Cost > 0 && !(c.Replay && s.board.Rules[c.Rule].OpenerOnly) {
+			s.learn(instance, c)
 		}
 		if seconds(now-c.Due) > s.timing.bound {
 			late++
 		}
 	}
-	s.timing.observe(&copies[len(copies)-1], now)
-	s.hosts[instance].free = seconds(now+s.board.Instances[instance].Backlog) - s.timing.delay
+	last := &copies[len(copies)-1]
+	s.timing.observe(last, now)
+	h.latency = seconds(now - last.Due)
+	h.free = seconds(now+s.board.Instances[instance].Backlog) - s.timing.delay
+	s.lastFree = max(s.lastFree, h.free, seconds(now)+h.latency)
 	if s.done += len(copies); !s.board.Saved {
 		s.watch(late, seconds(now))
+	}
+}
+
+// learn takes a copy whose cost was measured.
+func (s *auto) learn(instance int, c *Copy) {
+	windows, positions, measured := float64(c.Windows), float64(c.Positions), seconds(c.Cost)
+	curve, _ := s.costs.Curve(c.costType())
+	fitted := curve.At(windows, positions) * s.costs.Slowness(instance)
+	believed := s.costs.Observe(instance, c.costType(), windows, positions, measured)
+	switch f := s.knownFlow(int(c.Rule), c.Partition); {
+	case f == nil:
+	case s.costs.Settled(c.costType()):
+		f.correction.Observe(measured, believed, fitted)
+		s.timing.observeCost(seconds(c.Estimate), measured)
+	case measured > s.timing.bound/64:
+		f.correction = cost.Correction{} // the curve is new, and rests on the latest samples itself
 	}
 }
 

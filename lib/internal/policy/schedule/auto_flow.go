@@ -1,66 +1,110 @@
 package schedule
 
-import "math"
+import (
+	"math"
+
+	"github.com/cep/cep/lib/internal/policy/cost"
+)
 
 // flow is what auto knows of a partition.
 type flow struct {
-	movable bool // its windows move for the price of their openers
-	heavy   bool // it takes much of an instance
+	correction cost.Correction
 
-	// Recent arrivals a second: all, those that open a window, and all weighted
-	// by their cost as a share of the costliest type's.
-	rows, opens, work float64
-	last              float64
-	bursts            *bursts // nil for a key that has never been heavy
+	rows, opens rate // arrivals over about a window's life: all, and those that open a window
+	work        rate // arrivals over the last few bounds, each weighted by its cost as a share of the costliest type's
+	pressure    rate // the instances that its work of the last bound would keep busy
+	latest      rate // the same over rushMemory
+	clump       clump
+	bursts      *bursts // nil for a partition that has never been heavy
 
-	// The forecast: its windows, and the rows that they will hold in all.
-	windows, positions float64
+	// As of the review.
+	windows, held float64 // those that are open, and the sum of the rows that each has been offered
+	positions     float64 // what that sum is forecast to reach
+	whole         float64 // the costliest event's work in all the windows
+	mark          float64 // the queue at which the windows are dealt out
+	memory        float64 // arrivals, for which an overflow is remembered
+	mostWindows   float64 // of any member
+	slowest       float64
 
-	members     []member
-	demand      float64 // the instances that it needs, as booked
-	sinceReview int     // arrivals
-	placed      float64 // windows, since the review
-	shareStep   float64 // what one of those adds to a member's share
-	cursor      int
+	members       []member
+	cursor, found int // among the members: the last that was given a window, and the last that was looked up
+	sinceReview   int // arrivals
 
-	leastRoom, mostWindows, slowest float64 // of any member, as of the review
+	nextDeal, calmFrom    float64 // the earliest times for another deal, and for narrowing
+	nextTrial, trialGap   float64 // of spreading, while that seems not to help
+	aloneSince, aloneFree float64 // the queue of one of its windows, were that alone on an instance: from when, and until when
+}
+
+// ladder returns the flow's bursts, which it starts if need be.
+func (f *flow) ladder(now float64) *bursts {
+	if f.bursts == nil {
+		f.bursts = &bursts{last: now}
+	}
+	return f.bursts
+}
+
+// rushMemory is how far back the present rate of work is taken, in bounds.
+const rushMemory = 0.3
+
+// rush returns the instances that a flow's present rate of work would keep busy, leaving out a usual clump.
+func (s *auto) rush(f *flow) float64 {
+	return f.latest.value - f.clump.usual*f.whole/(rushMemory*s.timing.bound)
 }
 
 func (s *auto) flow(p *Partition) *flow {
-	f, _ := p.Memo.(*flow)
-	if f == nil {
-		rule := &s.board.Rules[p.Rule]
-		// Saved input is held back before it overflows, so there a team must grow with its load.
-		f = &flow{movable: rule.OpenerOnly && s.board.TwoWay && !s.board.Saved, last: s.now}
-		if !rule.Keyed {
-			f.bursts = new(bursts)
-		}
-		p.Memo = f
+	flows := &s.rules[p.Rule].flows
+	for int(p.ID) >= len(*flows) {
+		*flows = append(*flows, nil)
 	}
-	return f
+	if (*flows)[p.ID] == nil {
+		(*flows)[p.ID] = &flow{mark: s.timing.usable / 2, clump: clump{usual: 2, margin: 2}}
+	}
+	return (*flows)[p.ID]
 }
 
-// arrive updates a flow's rates and bursts.
-func (s *auto) arrive(f *flow, rule int, weight float64, opens bool) {
-	now, memory, bound := s.now, s.memory(rule), s.timing.bound
-	if now > f.last {
-		keep := math.Exp((f.last - now) / memory)
-		f.rows, f.opens, f.work, f.last = f.rows*keep, f.opens*keep, f.work*keep, now
+// knownFlow returns a partition's flow, or nil if that has been forgotten.
+func (s *auto) knownFlow(rule int, partition uint32) *flow {
+	if flows := s.rules[rule].flows; int(partition) < len(flows) {
+		return flows[partition]
 	}
-	f.rows += 1 / memory
-	f.work += weight / memory
+	return nil
+}
+
+// costliest returns the curve of a flow's costliest type of event.
+func (s *auto) costliest(f *flow, rule int) cost.Curve {
+	return s.costs.Costliest(rule).Times(f.correction.Factor())
+}
+
+// positionsOf returns the sum of the rows that each of a partition's windows holds.
+func positionsOf(p *Partition) (sum float64) {
+	for i := range p.Holders {
+		sum += float64(p.Positions(&p.Holders[i]))
+	}
+	return sum
+}
+
+// arrive brings a flow's statistics up to date with an event.
+func (s *auto) arrive(f *flow, p *Partition, curve cost.Curve, weight float64, opens bool) {
+	windows, positions, memory := float64(p.Windows), f.held, s.memory(p.Rule)
+	f.rows.add(1, s.now, memory)
 	if opens {
-		f.opens += 1 / memory
+		windows++
+		f.opens.add(1, s.now, memory)
 	}
-	if f.bursts != nil && f.bursts.arrive(weight, f.work*bound) {
-		// The more windows an overflow would move, the rarer it must be, and the longer it takes to tell.
-		f.bursts.run(now/bound, max(shortMemory, 4*f.windows), s.timing.usable/s.poisson(f, 1))
+	work := curve.At(windows, positions) * s.costs.Usual()
+	f.work.add(weight, s.now, 4*s.timing.bound)
+	f.pressure.add(work, s.now, s.timing.bound)
+	f.latest.add(work, s.now, rushMemory*s.timing.bound)
+	f.clump.add(work, weight, s.now, s.reach(f))
+	if f.bursts != nil && f.bursts.arrive(weight, f.work.value*f.mark) {
+		f.bursts.run(s.now, f.mark, f.memory, s.calm(p.Rule))
 	}
+	s.demand.arrive(s, f, p.Rule, work, curve.At(1, positions/max(windows, 1))*s.costs.Usual())
 }
 
 // scope returns the mean life of a rule's windows, and its variance.
 func (s *auto) scope(rule int) (mean, variance float64) {
-	if known := &s.scopes[rule]; known.weight > 0 {
+	if known := &s.rules[rule].scope; known.weight > 0 {
 		return known.mean, known.variance
 	}
 	return s.board.firstScope(rule, duration(s.now-s.began)), 0
@@ -75,13 +119,49 @@ func (s *auto) memory(rule int) float64 {
 // forecast sets the load to plan for. Windows only close, so their number is at
 // its peak now. But they fill with rows, until they hold what the present rates give them.
 func (s *auto) forecast(f *flow, p *Partition, opens bool) {
-	f.windows, f.positions = float64(p.Windows), 0
-	if opens {
+	if f.windows, f.held = float64(p.Windows), positionsOf(p); opens {
 		f.windows++
 	}
-	for i := range f.members {
-		f.positions += f.members[i].positions
-	}
+	f.whole = s.costliest(f, p.Rule).At(f.windows, f.held) * s.costs.Usual()
 	scope, variance := s.scope(p.Rule)
-	f.positions = max(f.positions, f.opens*f.rows*(scope*scope+variance)/2)
+	opening := f.opens.add(0, s.now, s.memory(p.Rule))
+	f.positions = max(f.held, opening*f.rows.value*(scope*scope+variance)/2)
 }
+
+// clump is the work that has come faster than all the instances within a flow's reach could
+// do it. No deal makes up for such work afterwards, so an unusual clump must be answered as it begins.
+type clump struct {
+	work, last float64 // what those instances would have left, in all, and when
+	events     float64 // the clump's peak so far, in events of the costliest type
+	usual      float64 // a peak that one clump in a hundred passes
+	seen       float64 // clumps
+	margin     float64 // the factor over the usual peak from which a clump is unusual
+}
+
+func (c *clump) add(work, weight, now, instances float64) {
+	if c.work -= instances * (now - c.last); c.work <= 0 {
+		c.end()
+	}
+	if c.work, c.last = c.work+work, now; work > 0 && weight > 0.01 {
+		c.events = max(c.events, c.work*weight/work)
+	}
+}
+
+// end moves the usual peak a step towards this clump's. The steps up are a hundred times those down, and shrink as clumps are seen.
+func (c *clump) end() {
+	step := 0.2 + 16/(c.seen+8)
+	switch {
+	case c.events == 0:
+	case c.events > c.usual:
+		c.usual, c.seen = min(c.usual*(1+step), c.events), c.seen+1
+	default:
+		c.usual, c.seen = max(c.usual/(1+step/100), 1), c.seen+1
+	}
+	c.work, c.events = 0, 0
+}
+
+// tolerate sets the margin so that one clump in so many is unusual by chance, if their sizes fall off exponentially.
+func (c *clump) tolerate(clumps float64) { c.margin = math.Log(clumps+100) / math.Log(100) }
+
+// unusual reports whether the present clump is well beyond the usual ones.
+func (c *clump) unusual() bool { return c.events > c.margin*c.usual+0.5 }

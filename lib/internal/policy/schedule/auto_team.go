@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -8,25 +9,27 @@ import (
 )
 
 // member is an instance that a partition uses. Each gets every event, so a
-// further window there costs no copy. Those that are not retired are its team,
-// and share its new windows evenly: that loads them less than long batches in
+// further window there costs no copy. Those that are not retired are the team,
+// and share the new windows evenly: that loads them less than long batches in
 // turn would, for the same copies.
 type member struct {
 	instance int
 	retired  bool // it only finishes the windows that it has
 
-	windows, positions float64 // as on the board
-	youngest           float64 // when its newest window opened
-	share              float64 // of the recent new windows
+	windows, arriving, positions float64 // as on the board
+	youngest                     float64 // when its newest window opened
+	load                         rate    // the partition's part of the instance's load
+	capacity                     float64 // what other partitions leave of the instance, in instances of the usual speed
 
-	room, capacity, booked float64
+	due float64 // during a deal: the windows that it should have
 }
 
-// A team changes only for a clear reason, since a member that leaves gets copies for a whole window more.
 const (
-	worthwhile = 0.3  // copies an event
-	spare      = 1.05 // the capacity that a smaller team must have, for the load
-	overfill   = 1.3  // the load that one member may have, for its capacity
+	// worthwhile is the copies an event that a change of team must save, for the change itself costs some.
+	worthwhile = 0.3
+
+	// leastRoom is the share of an instance that a partition counts on, however loaded that is.
+	leastRoom = 0.1
 )
 
 // team returns the number of members that take new windows, and their capacity.
@@ -40,182 +43,200 @@ func (f *flow) team() (size, capacity float64) {
 	return size, capacity
 }
 
-// sync brings a flow's members up to date with the board, and lets go of those that are done or down.
-func (s *auto) sync(f *flow, p *Partition) {
-	for i := range f.members {
-		m := &f.members[i]
-		s.slots[m.instance], m.windows, m.positions = i+1, 0, 0
-	}
-	for i := range p.Holders {
-		h := &p.Holders[i]
-		if s.slots[h.Instance] == 0 { // by a fail-over
-			s.join(f, h.Instance).youngest = s.now
-			s.slots[h.Instance] = len(f.members)
-		}
-		m := &f.members[s.slots[h.Instance]-1]
-		m.windows, m.positions = float64(h.Windows), float64(p.Positions(h))
-	}
-	gone := func(m member) bool { return m.retired && m.windows == 0 || s.board.Instances[m.instance].Down }
-	some := false
-	for i := range f.members {
-		m := &f.members[i]
-		if s.slots[m.instance] = 0; gone(*m) {
-			s.release(f, m)
-			some = true
-		}
-	}
-	if some {
-		f.members = slices.DeleteFunc(f.members, gone)
-	}
-}
-
-// join returns an instance's member, which is retired if it is new.
-func (s *auto) join(f *flow, instance int) *member {
-	if m := f.member(instance); m != nil {
-		return m
-	}
-	f.members = append(f.members, s.outsider(f, instance))
-	return &f.members[len(f.members)-1]
-}
-
-func (s *auto) outsider(f *flow, instance int) member {
-	room := s.room(f, instance)
-	return member{instance: instance, retired: true, room: room, capacity: s.capacity(f, instance, room)}
-}
-
+// member returns an instance's member, or nil. Copies are sent in much the same order each time, so it goes on from the last.
 func (f *flow) member(instance int) *member {
-	for i := range f.members {
-		if f.members[i].instance == instance {
-			return &f.members[i]
+	for n := 0; f != nil && n < len(f.members); n++ {
+		if f.found++; f.found >= len(f.members) {
+			f.found = 0
+		}
+		if f.members[f.found].instance == instance {
+			return &f.members[f.found]
 		}
 	}
 	return nil
 }
 
+// outsider returns a retired member for an instance that has none.
+func (s *auto) outsider(instance int) member {
+	m := member{instance: instance, retired: true, youngest: s.now}
+	m.capacity = s.capacity(&m)
+	return m
+}
+
+// others returns the share of a member's instance that other partitions have taken of late.
+func (s *auto) others(m *member) float64 {
+	memory := s.timing.loadMemory()
+	return max(s.host(m.instance).load.add(0, s.now, memory)-m.load.add(0, s.now, memory), 0)
+}
+
+func (s *auto) capacity(m *member) float64 {
+	return max(1-s.others(m), leastRoom) / s.costs.Slowness(m.instance)
+}
+
+// sync brings a flow's members up to date with the board, and lets go of those that are done or down.
+func (s *auto) sync(f *flow, p *Partition) {
+	for i := range f.members {
+		m := &f.members[i]
+		s.host(m.instance).slot, m.windows, m.arriving = i+1, 0, 0
+	}
+	for i := range p.Holders {
+		h := &p.Holders[i]
+		if s.host(h.Instance).slot == 0 { // the splitter has put windows there, off an instance that was lost or is leaving
+			f.members = append(f.members, s.outsider(h.Instance))
+			s.host(h.Instance).slot = len(f.members)
+		}
+		m := &f.members[s.host(h.Instance).slot-1]
+		m.windows, m.arriving, m.positions = float64(h.Windows), float64(h.Arriving), float64(p.Positions(h))
+	}
+	f.mostWindows, f.slowest = 0, 0
+	kept := f.members[:0]
+	for _, m := range f.members {
+		if s.host(m.instance).slot = 0; m.retired && m.windows == 0 || s.board.Instances[m.instance].Down {
+			continue
+		}
+		m.capacity = s.capacity(&m)
+		f.mostWindows, f.slowest = max(f.mostWindows, m.windows), max(f.slowest, s.costs.Slowness(m.instance))
+		kept = append(kept, m)
+	}
+	f.members = kept
+}
+
 // review fits the team to the forecast.
 func (s *auto) review(f *flow, p *Partition, opens bool) {
 	f.sinceReview = 0
-	s.unbook(f)
 	s.sync(f, p)
 	s.forecast(f, p, opens)
-	curve := s.costs.Costliest(p.Rule)
-	whole := curve.At(f.windows, f.positions)
-	if f.heavy = whole > s.timing.usable/4 || s.stress(f, whole) > heavyStress; f.heavy && f.bursts == nil {
-		f.bursts = new(bursts)
+	size, _ := f.team()
+	if size == 0 && len(f.members) > 0 {
+		f.members[0].retired, size = false, 1
 	}
-	keep := math.Pow(1-f.shareStep, f.placed)
-	f.placed, f.leastRoom, f.mostWindows, f.slowest = 0, 1, 0, 0
-	for i := range f.members {
-		m := &f.members[i]
-		m.room, m.share = s.room(f, m.instance), m.share*keep
-		m.capacity, f.leastRoom = s.capacity(f, m.instance, m.room), min(f.leastRoom, m.room)
-		f.mostWindows, f.slowest = max(f.mostWindows, m.windows), max(f.slowest, s.costs.Slowness(m.instance))
-	}
-	if size, _ := f.team(); size > 0 {
-		f.shareStep = 1 / (4 * size)
-		s.widen(f, curve, anyMember)
-		s.narrow(f, curve)
-	}
-	s.book(f, curve, p.Rule)
-}
-
-// price returns what a team costs, in copies an event. Windows that can move
-// pay for each overflow with their openers. For the others a team must be able
-// to bear the forecast, and one that cannot is the dearer the more it lacks.
-func (s *auto) price(f *flow, curve cost.Curve, size, capacity float64) float64 {
-	load := curve.At(f.windows, f.positions) + (size-1)*curve.Fixed
-	switch {
-	case f.movable && f.heavy:
-		return size + f.windows*f.bursts.overflowRate(capacity/load)
-	case load > capacity:
-		return size + 1e9*(2-capacity/load)
-	}
-	return size
-}
-
-// widen adds able instances to the team for as long as that pays.
-func (s *auto) widen(f *flow, curve cost.Curve, able func(*member) bool) {
-	size, capacity := f.team()
-	for {
-		price := math.Inf(1)
-		if size > 0 {
-			price = s.price(f, curve, size, capacity)
-		}
-		if price <= size+1 {
-			return
-		}
-		m, found := s.recruit(f, able)
-		if !found || m.capacity <= curve.Fixed || s.price(f, curve, size+1, capacity+m.capacity) > price-worthwhile {
-			return
-		}
-		s.enlist(f, m.instance)
-		size, capacity = size+1, capacity+m.capacity
-	}
-}
-
-// narrow retires the member that does least, if the rest are clearly better off without it.
-func (s *auto) narrow(f *flow, curve cost.Curve) {
-	size, capacity := f.team()
-	if size < 2 {
+	s.setMark(f, p, max(size, 1))
+	light := size == 1 && f.bursts == nil && s.memberCost(f, p, 1)*s.costs.Usual() < s.timing.usable/8 && f.pressure.value < 0.125
+	if size == 0 || light {
 		return
 	}
-	var least *member
-	for i := range f.members {
-		if m := &f.members[i]; !m.retired && (least == nil || m.capacity*(m.windows+1) < least.capacity*(least.windows+1)) {
-			least = m
+	switch best := s.bestSize(f, p); {
+	case best > size:
+		for size < best && s.recruit(f, anyMember) {
+			size++
 		}
-	}
-	if s.price(f, curve, size-1, (capacity-least.capacity)/spare) < s.price(f, curve, size, capacity)-worthwhile {
-		least.retired = true
+		f.calmFrom = max(f.calmFrom, s.now+s.calm(p.Rule))
+	case best < size:
+		s.narrow(f, int(size-best))
 	}
 }
 
-// recruit finds the best able instance outside the team: the one with the most
-// capacity and the shortest queue, and if it is close, one that gets the events anyway.
-func (s *auto) recruit(f *flow, able func(*member) bool) (best member, found bool) {
+// memberCost returns the forecast cost of the costliest event on the fullest of n members.
+func (s *auto) memberCost(f *flow, p *Partition, n float64) float64 {
+	windows := math.Ceil(f.windows / n)
+	return s.costliest(f, p.Rule).At(windows, f.positions*windows/max(f.windows, 1))
+}
+
+// The most that a team may be loaded, in shares of its capacity: for a moment, and to be worth narrowing to.
+const (
+	mostLoad     = 1.6
+	mostNarrowed = 0.95
+)
+
+// bestSize returns the size of team with the fewest copies an event: its own, and those of the deals that it would need.
+func (s *auto) bestSize(f *flow, p *Partition) float64 {
+	size, capacity := f.team()
+	each, deal, stateless := capacity/size, s.dealPrice(f, p, size), s.stateless(p.Rule)
+	// An overflow is remembered until staying wide has cost about as much as another deal would.
+	// And the dearer a deal is, the more room a team keeps for its load to grow.
+	switch f.memory = max(128, 16*s.timing.bound*f.rows.value, 2*deal); {
+	case stateless:
+		f.memory = max(256, 4*deal)
+	case deal == unmovable:
+		each /= 1.3
+	default:
+		each /= 1 + 0.07*math.Log10(1+s.shipped(p, f.windows/2, 1)/(1+s.calmRows(f, p)))
+	}
+	price := func(n float64) float64 {
+		one := s.memberCost(f, p, n)
+		if load := one / each * f.work.value; !s.timing.fits(0, 1.05*one*f.slowest) || load > mostLoad || n < size && load > mostNarrowed {
+			return n + 1e9*one/s.timing.bound
+		}
+		takers := max(n, size-n, 3)
+		if stateless {
+			takers = 1
+		}
+		return n + takers*deal*f.ladder(s.now).overflowRate(f.mark*each/one)
+	}
+	best, least, n := size, price(size)-worthwhile, 1.0
+	if s.now < f.calmFrom {
+		n = size + 1
+	}
+	for most := s.useful(f, s.costliest(f, p.Rule)); n <= most && n < least; n += 1 + math.Floor(n/16) {
+		copies := price(n)
+		if n < size {
+			copies += (size - 2) / 4 // a wide team has few instances left to deal to, so it narrows only for a large gain
+		}
+		if copies < least {
+			best, least = n, copies
+		}
+	}
+	return best
+}
+
+// reach returns the most instances that a flow's windows go to at once.
+func (s *auto) reach(f *flow) float64 {
+	return float64(min(len(s.board.Instances), 8*max(len(f.members), 2)))
+}
+
+// useful returns the most instances within reach over which spreading still pays.
+// Each does the work that the windows share, so beyond some number more save little.
+func (s *auto) useful(f *flow, curve cost.Curve) float64 {
+	own := curve.At(f.windows, f.positions) - curve.Fixed
+	return max(min(s.reach(f), f.windows, math.Ceil(4*own/max(curve.Fixed, 1e-15))), 1)
+}
+
+// narrow retires the n members that do least.
+func (s *auto) narrow(f *flow, n int) {
+	worth := func(m *member) float64 { return m.capacity * m.capacity * (m.windows + 1) }
+	slices.SortStableFunc(f.members, func(a, b member) int { return cmp.Compare(worth(&b), worth(&a)) })
+	for i := len(f.members) - 1; n > 0; i-- {
+		if m := &f.members[i]; !m.retired {
+			m.retired, n = true, n-1
+		}
+	}
+}
+
+func anyMember(*member) bool { return true }
+
+// recruit puts the best able instance on the team, and reports whether there was one. The best has
+// the most capacity and the shortest queue, or comes close and gets the events anyway.
+func (s *auto) recruit(f *flow, able func(*member) bool) bool {
+	var best member
 	most := 0.0
 	consider := func(m *member) {
 		worth := m.capacity / (1 + s.wait(m.instance)/s.timing.usable)
 		if m.windows > 0 {
 			worth *= 1.5
 		}
-		if !f.heavy {
-			worth /= 1 + 4*s.hosts[m.instance].heavy
-		}
-		if f.movable && !s.costs.Tried(m.instance) {
-			worth /= 2
-		}
-		// A place on a crowded instance would only move the trouble, and cost copies.
-		if worth > most && m.room > 2*leastRoom && able(m) {
-			best, most, found = *m, worth, true
+		if worth > most && able(m) {
+			best, most = *m, worth
 		}
 	}
 	for i := range f.members {
 		m := &f.members[i]
-		if s.slots[m.instance] = i + 1; m.retired {
+		if s.host(m.instance).slot = i + 1; m.retired {
 			consider(m)
 		}
 	}
-	if len(f.members) < len(s.hosts) {
-		for instance := range s.board.candidates(&s.cursor) {
-			if s.slots[instance] == 0 {
-				consider(new(s.outsider(f, instance)))
-			}
+	for instance := range s.board.candidates(&s.cursor, func(i int) bool { return s.host(i).slot == 0 }) {
+		consider(new(s.outsider(instance)))
+	}
+	if most > 0 {
+		best.retired = false
+		if slot := s.host(best.instance).slot; slot > 0 {
+			f.members[slot-1] = best
+		} else {
+			f.members = append(f.members, best)
 		}
 	}
 	for i := range f.members {
-		s.slots[f.members[i].instance] = 0
+		s.host(f.members[i].instance).slot = 0
 	}
-	return best, found
-}
-
-// enlist puts an instance on the team, with an even share from the start.
-func (s *auto) enlist(f *flow, instance int) *member {
-	size, _ := f.team()
-	for i := range f.members {
-		f.members[i].share *= size / (size + 1)
-	}
-	m := s.join(f, instance)
-	m.retired, m.share = false, 1/(size+1)
-	return m
+	return most > 0
 }

@@ -17,6 +17,11 @@ type timing struct {
 	// caution is added to the deviations of ratio that are allowed for. It rises
 	// when a copy is late against expectation, so it makes up for a tail that is heavier than a normal one.
 	caution float64
+
+	// One copy's cost over its estimate: a ratio that one in ten passes, the mean
+	// logarithm of the factor by which those do, and from them a ratio that hardly any passes.
+	high, excess, worst float64
+	costs               float64 // samples
 }
 
 // deviations of ratio are allowed for. Few copies come near the bound, so far fewer than one in 200 pass it.
@@ -38,7 +43,7 @@ func (s *spread) high(n float64) float64 {
 }
 
 func newTiming(bound float64) timing {
-	t := timing{bound: bound, ratio: spread{mean: 1, variance: 0.005, weight: 8}}
+	t := timing{bound: bound, ratio: spread{mean: 1, variance: 0.005, weight: 8}, high: 1.1, excess: 0.02, worst: 1.25}
 	t.update()
 	return t
 }
@@ -64,3 +69,27 @@ func (t *timing) update() {
 	t.delay = min(t.trip.high(2), t.bound/2)
 	t.usable = (t.bound - t.delay) / max(t.ratio.high(deviations+t.caution), 1)
 }
+
+// observeCost takes a copy's measured cost. The ratios' tail is taken to fall off exponentially, on a scale of logarithms.
+func (t *timing) observeCost(estimate, measured float64) {
+	if estimate < t.bound/64 {
+		return // its errors cannot fill the bound
+	}
+	t.costs++
+	step := 0.005 + 1/(t.costs+16)
+	if ratio := measured / estimate; ratio > t.high {
+		t.excess += (min(math.Log(ratio/t.high), 1) - t.excess) * 4 * step
+		t.high *= 1 + 0.9*step
+		t.worst = min(max(t.high*math.Exp(4*t.excess), 1), 10)
+	} else {
+		t.high /= 1 + 0.1*step
+	}
+}
+
+// fits reports whether an event keeps the bound after some wait, even if it costs far more than its estimate.
+func (t *timing) fits(wait, estimate float64) bool {
+	return estimate <= t.usable && wait+estimate*t.worst <= t.bound-t.delay
+}
+
+// loadMemory returns how far back the loads of instances reach.
+func (t *timing) loadMemory() float64 { return 8 * t.bound }

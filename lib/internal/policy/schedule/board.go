@@ -29,6 +29,7 @@ type Rule struct {
 	OpenEnded  bool          `json:"endless,omitempty"`     // only the operator knows when a window has ended
 	ByEvent    bool          `json:"by_event,omitempty"`    // an event can close a window
 	OpenerOnly bool          `json:"opener_only,omitempty"` // a window's state is its opener alone
+	Holding    Holding       `json:"holding"`
 }
 
 // Instance is a slot for one operator, as the splitter sees it. While the
@@ -114,13 +115,13 @@ func (b *Board) Next(i int) int {
 // maxCandidates bounds the instances that one choice looks at, so that it takes no longer in a large cluster.
 const maxCandidates = 16
 
-// candidates ranges over some instances that are up. They take turns to come first.
-func (b *Board) candidates(cursor *int) iter.Seq[int] {
+// candidates ranges over some instances that are up, and wanted if that is not nil. They take turns to come first.
+func (b *Board) candidates(cursor *int, wanted func(int) bool) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		n := len(b.Instances)
 		i := *cursor
 		for seen, up := 0, 0; seen < n && up < maxCandidates; seen++ {
-			if !b.Instances[i].Down {
+			if !b.Instances[i].Down && (wanted == nil || wanted(i)) {
 				if up++; !yield(i) {
 					return
 				}

@@ -101,8 +101,23 @@ type HandOver struct {
 	Bytes, Rows int
 
 	// FromOpeners says that there is no state, as after a fail-over. The taker is
-	// sent all the windows' rows instead, and no Requested need have come before.
+	// sent all the windows' rows instead, and no Requested need have come before. A window that is
+	// OpenerOnly always moves so, and at once: of the rows before the move only its opener is sent.
 	FromOpeners bool
+}
+
+// ByPartition ranges over the windows of each partition, oldest first.
+func (h *HandOver) ByPartition(yield func([]*Window) bool) {
+	for rest := h.Windows; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].Partition == rest[0].Partition {
+			n++
+		}
+		if !yield(rest[:n]) {
+			return
+		}
+		rest = rest[n:]
+	}
 }
 
 // Closing is why a window closed.

@@ -169,19 +169,35 @@ func TestOnlySavedInputIsHeldBackForABound(t *testing.T) {
 }
 
 func TestBurstsCountOverflows(t *testing.T) {
-	// Five events at once, in every second bound: a queue with room for four overflows once in each five.
-	var b bursts
-	for i := range 1000 {
-		if b.arrive(1, 0) {
-			b.run(float64(i/5*2), 256, 3)
+	// Five events at once, in every second mark: a queue with room for four overflows once in each five.
+	for rest, rates := range map[float64]map[float64]float64{0: {1: 0.4, 4: 0.2, 6: 0}, 1: {1: 0.2, 4: 0.2, 6: 0}} {
+		var b bursts
+		for i := range 1000 {
+			if b.arrive(1, 0) {
+				b.run(float64(i/5*2), 1, 256, rest)
+			}
+		}
+		for events, want := range rates {
+			if got := b.overflowRate(events); math.Abs(got-want) > 0.01 {
+				t.Errorf("room for %v, and a rest of %v: got %v, want %v", events, rest, got, want)
+			}
 		}
 	}
-	for events, want := range map[float64]float64{1: 0.8, 4: 0.2, 6: 0} {
-		if got := b.overflowRate(events); math.Abs(got-want) > 0.01 {
-			t.Errorf("room for %v: got %v, want %v", events, got, want)
-		}
+}
+
+func TestAnInstanceThatJoinsGetsWorkAndNeededFollowsTheLoad(t *testing.T) {
+	// 100 windows are open, so an event takes 2.5 ms, and one comes each millisecond.
+	d := newDriver(t, "auto", 1, Rule{Within: 100 * time.Millisecond}, Options{Bound: 50 * time.Millisecond})
+	d.cost = perWindow(25 * time.Microsecond)
+	if d.place(2000); d.Needed() != 4 {
+		t.Errorf("2.5 instances of work need %d", d.Needed())
 	}
-	if worst := b.worst(); worst < 5 || worst > 5*1.5 {
-		t.Errorf("the worst burst is %v", worst)
+	d.board.Instances = append(d.board.Instances, make([]Instance, 4)...)
+	if d.place(2000); d.used() < 3 {
+		t.Errorf("%d of 5 instances have work", d.used())
+	}
+	d.cost = perWindow(time.Microsecond)
+	if d.place(70_000); d.Needed() != 1 || d.used() != 1 {
+		t.Errorf("a tenth of an instance of work needs %d, and has %d", d.Needed(), d.used())
 	}
 }

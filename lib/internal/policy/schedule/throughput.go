@@ -133,7 +133,7 @@ func (s *throughput) behind(instance int) bool {
 func (s *throughput) idlest(p *Partition, except int) int {
 	best, leastBacklog, fewest := -1, 0.0, 0
 	keyed := s.board.Rules[p.Rule].Keyed
-	for i := range s.board.candidates(&s.cursor) {
+	for i := range s.board.candidates(&s.cursor, nil) {
 		backlog, windows := s.backlog(i), s.board.Instances[i].Windows
 		if keyed && (s.cost(i).samples < costMemory || !s.behind(i)) {
 			backlog = 0

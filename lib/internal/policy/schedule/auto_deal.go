@@ -1,0 +1,136 @@
+package schedule
+
+import (
+	"math"
+)
+
+// apportion sets the windows that are due to each member. Those of the team are filled to
+// one level, where a member with n windows stands at base + n·step. The retired get none.
+func (s *auto) apportion(f *flow, level func(*member) (base, step float64)) {
+	type gauge struct{ base, step float64 }
+	gauges, windows, low, high := make([]gauge, len(f.members)), 0.0, 0.0, 0.0
+	for i := range f.members {
+		windows += f.members[i].windows
+	}
+	for i := range f.members {
+		if m := &f.members[i]; !m.retired {
+			base, step := level(m)
+			gauges[i] = gauge{base, max(step, 1e-12)}
+			high = max(high, base+gauges[i].step*(windows+1))
+		}
+	}
+	fill := func(level float64) (sum float64) {
+		for i, g := range gauges {
+			if f.members[i].due = 0; g.step > 0 {
+				f.members[i].due = max(math.Floor((level-g.base)/g.step), 0)
+			}
+			sum += f.members[i].due
+		}
+		return sum
+	}
+	for range 40 {
+		if middle := (low + high) / 2; fill(middle) < windows {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	fill(high)
+}
+
+// keep lets some members keep all the windows that they have.
+func (f *flow) keep(chosen func(*member) bool) {
+	for i := range f.members {
+		if m := &f.members[i]; chosen(m) {
+			m.due = max(m.due, m.windows)
+		}
+	}
+}
+
+// hand is the windows that one giver is to pass to one taker.
+type hand struct {
+	move  int     // its index among the moves
+	left  float64 // windows
+	share float64 // of the giver's windows
+	owed  float64 // of that share, among the windows looked at so far
+}
+
+// deal moves windows from the members that have more than is due to them, to those that have fewer.
+// A taker gets them from as few givers as may be, since it is sent the missed rows again for each giver.
+// With lenient, a member keeps a surplus that is too small to be worth a hand-over.
+func (s *auto) deal(f *flow, p *Partition, lenient bool) (moves []Move) {
+	hands := map[int][]hand{}
+	for i := range f.members {
+		giver := &f.members[i]
+		movable := giver.windows - giver.arriving
+		surplus := min(giver.windows-giver.due, movable)
+		if lenient && surplus < giver.windows/5+0.5 {
+			continue
+		}
+		for j := 0; surplus > 0 && j < len(f.members); j++ {
+			to := &f.members[j]
+			if n := min(surplus, to.due-to.windows); n > 0 && (s.stateless(p.Rule) || s.admit(f, giver, to, n)) {
+				hands[giver.instance] = append(hands[giver.instance], hand{move: len(moves), share: n / movable, left: n})
+				moves, surplus = append(moves, Move{To: to.instance}), surplus-n
+				s.transfer(giver, to, n)
+			}
+		}
+	}
+	// Where windows gather rows, the youngest have the least state. Otherwise, or if old
+	// windows cost more, each taker gets windows of all ages, so that the load stays even as they close.
+	youngest := s.board.Rules[p.Rule].Holding.Gathers != 0 && s.costs.Costliest(p.Rule).PerPosition == 0
+	for w := p.Newest; w != nil && len(moves) > 0; w = w.Older {
+		if w.InTransit {
+			continue
+		}
+		if h := nextHand(hands[w.Instance], youngest); h != nil {
+			moves[h.move].Windows = append(moves[h.move].Windows, w)
+		}
+	}
+	return moves
+}
+
+// nextHand returns the hand that gets a giver's next window, or nil if the giver keeps it.
+// With inTurn the hands are filled one after the other, and otherwise each at an even pace.
+func nextHand(hands []hand, inTurn bool) (next *hand) {
+	owed := 0.0
+	for i := range hands {
+		h := &hands[i]
+		h.owed += h.share
+		if owed += h.owed; h.left > 0 && (next == nil || !inTurn && h.owed > next.owed) {
+			next = h
+		}
+	}
+	if next == nil || !inTurn && owed <= 0.5 {
+		return nil
+	}
+	next.owed, next.left = next.owed-1, next.left-1
+	return next
+}
+
+// admit reports whether a hand-over of n windows does more good than harm, and if so books it. The first
+// row that they miss waits for the giver's queue, and then for whatever the taker has to do by then.
+func (s *auto) admit(f *flow, from, to *member, n float64) bool {
+	h, inherited := s.host(to.instance), s.wait(from.instance)
+	if s.now > h.awaitedUntil {
+		h.awaited = 0
+	}
+	ahead := s.wait(to.instance) + h.awaited
+	if inherited+ahead > usualMark*s.timing.usable && ahead > max(inherited-s.timing.bound, inherited/8) {
+		return false
+	}
+	h.awaited += inherited * max(f.latest.value, 1) * n / f.windows
+	h.awaitedUntil = max(h.awaitedUntil, s.now+inherited+s.timing.delay)
+	return true
+}
+
+// transfer books n windows, and their part of the load, from one member to another.
+func (s *auto) transfer(from, to *member, n float64) {
+	memory := s.timing.loadMemory()
+	work := from.load.add(0, s.now, memory) * memory * n / from.windows
+	from.load.add(-work, s.now, memory)
+	s.host(from.instance).load.add(-work, s.now, memory)
+	to.load.add(work, s.now, memory)
+	s.host(to.instance).load.add(work, s.now, memory)
+	from.windows, to.windows, to.youngest = from.windows-n, to.windows+n, max(to.youngest, from.youngest)
+}
