@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cep/cep/lib/internal/lang/expr"
 	"github.com/cep/cep/lib/internal/lang/rule"
 	"github.com/cep/cep/lib/internal/stream/chunk"
 )
@@ -31,8 +32,10 @@ type classifier struct {
 	width    int      // the most slots that a rule has
 	longest  int      // the most rows in a strip
 	dispatch
-	bindings   bindings
-	evaluators sync.Pool
+	screens     map[*expr.Comparison]*screen
+	screenCount int
+	bindings    bindings
+	evaluators  sync.Pool
 }
 
 // layout says how a rule's rows get from the classifier to its tracker.
@@ -71,6 +74,7 @@ func newClassifier(rules *rule.Set, o Options) *classifier {
 	}
 	x.longest = min(max(stripCells/(1+x.width+len(rules.Fields)), aheadRows), maxStrip)
 	x.dispatch = newDispatch(rules.Plans)
+	x.screens, x.screenCount = newScreens(rules.Plans)
 	x.evaluators.New = func() any { return x.newEvaluator() }
 	return x
 }
@@ -124,7 +128,7 @@ func (e *evaluator) classifyStrip() (fits bool) {
 			e.count(int32(row), tally{rule: rule - 1, keyless: 1})
 		}
 	}
-	if rules > 1 {
+	if rules > 1 && fits {
 		e.sortByRow(e.out.hits[first:])
 	}
 	return fits

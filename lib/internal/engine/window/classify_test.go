@@ -17,6 +17,8 @@ var oddRules = []string{
 	"LET w = regexp_extract(k, '(\\d+)$', 1), r = c / v WHERE w IS NOT NULL AND c = %d AND r > 0.%d PARTITION BY w SEQUENCE (a) WITHIN 1s MEASURES a.r AS r",
 	"WHERE n.x = %d PARTITION BY k SEQUENCE (a, b) DEFINE a AS c > %d AND v > PREV(v) WITHIN 9s MEASURES a.n.y AS y, a.absent AS z",
 	"PARTITION BY n.x SEQUENCE (a, ADJACENT b) DEFINE a AS c = %d, b AS v > %d WITHIN 3s MEASURES b.v AS v",
+	"SEQUENCE (a, b, d) DEFINE a AS c >= 2%d AND v < 9, b AS c > 2%d, d AS 27 < c WITHIN 1s MEASURES a.v AS v",
+	"SEQUENCE (a, b, d) DEFINE a AS v < %d.5, b AS v <= %d.0, d AS v < 1.0 WITHIN 1s MEASURES a.v AS v",
 	"LET r = v %% (c - %d) SEQUENCE (a) DEFINE a AS k LIKE '%%%d' WITHIN 1s MEASURES a.r AS r",
 }
 
@@ -100,6 +102,21 @@ func TestFindingsAreBounded(t *testing.T) {
 	events := oddStream(rand.New(rand.NewPCG(1, 0)), 700)
 	if c := find(t, text, Options{}).Classify(new(Classified), chunk.Of(events)); c.bytes() > maxFindings || c.to == len(events) {
 		t.Errorf("the findings of %d rows have %d bytes", c.to, c.bytes())
+	}
+	if !slices.Equal(outcome(t, text, events, len(events)), outcome(t, text, events, 1)) {
+		t.Error("the outcome differs when a chunk is classified in parts")
+	}
+}
+
+func TestLongLetsShortenTheStrip(t *testing.T) {
+	text := "LET w0 = k || k"
+	for i := range 12 {
+		text += fmt.Sprintf(", w%d = w%d || w%[2]d", i+1, i)
+	}
+	text += " SEQUENCE (a) DEFINE a AS length(w12) > 0 WITHIN 1s MEASURES 1 AS m"
+	events := oddStream(rand.New(rand.NewPCG(1, 0)), 50)
+	if c := find(t, text, Options{}).Classify(new(Classified), chunk.Of(events)); c.text > maxFindings || c.to == len(events) {
+		t.Errorf("the LETs of %d rows have %d bytes", c.to, c.text)
 	}
 	if !slices.Equal(outcome(t, text, events, len(events)), outcome(t, text, events, 1)) {
 		t.Error("the outcome differs when a chunk is classified in parts")

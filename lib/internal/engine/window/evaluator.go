@@ -25,15 +25,16 @@ type evaluator struct {
 	row     expr.Row
 
 	// These have an item for each row of a strip.
-	every, admitted, passed chunk.Selection
-	satisfies               []uint64
-	keyless                 []int32 // 1 more than a rule that has found no key, or 0
+	every, admitted, passed, satisfying chunk.Selection
+	satisfies                           []uint64
+	keyless                             []int32 // 1 more than a rule that has found no key, or 0
 
-	met     []chunk.Selection // by rule: the rows that meet its guards
-	touched []uint64          // a bit for each rule with such rows
-	sorted  []hit
-	starts  []int32
-	length  int // of the next strip
+	met      []chunk.Selection // by rule: the rows that meet its guards
+	touched  []uint64          // a bit for each rule with such rows
+	screened []screened        // by the screen's index
+	sorted   []hit
+	starts   []int32
+	length   int // of the next strip
 }
 
 func (x *classifier) newEvaluator() *evaluator {
@@ -42,6 +43,7 @@ func (x *classifier) newEvaluator() *evaluator {
 		lets: make([]vector, x.width), vectors: make([]*vector, x.width), row: expr.Row{Values: make([]event.Value, x.width)},
 		admitted: make(chunk.Selection, x.longest), passed: make(chunk.Selection, x.longest),
 		satisfies: make([]uint64, x.longest), keyless: make([]int32, x.longest),
+		screened: make([]screened, x.screenCount), satisfying: make(chunk.Selection, x.longest),
 		met: make([]chunk.Selection, len(x.rules.Plans)), touched: make([]uint64, len(x.unguarded)),
 	}
 	for row := range int32(x.longest) {
@@ -59,25 +61,40 @@ func (e *evaluator) classifyRule(index int, rows chunk.Selection) {
 	if !layout.nullKeys {
 		rows = e.keyed(rows)
 	}
-	if len(rows) == 0 {
-		return
-	}
-	// satisfies is all zero between rules.
-	for i := range in.Checks {
-		for _, row := range e.narrow(in.Checks[i].Terms, rows, e.passed) {
-			e.satisfies[row] |= in.Checks[i].Bit
-		}
-	}
-	if !layout.everyRow {
-		kept, n := e.admitted[:len(rows)], 0
-		for _, row := range rows {
-			if kept[n] = row; e.satisfies[row] != 0 {
-				n++
-			}
-		}
-		rows = kept[:n]
+	if satisfying := e.check(rows); !layout.everyRow {
+		rows = e.inOrder(satisfying, rows)
 	}
 	e.emit(layout, rows)
+}
+
+// check sets satisfies, which is all zero between rules, and returns the rows in which it has set a bit.
+func (e *evaluator) check(rows chunk.Selection) chunk.Selection {
+	satisfying := e.satisfying[:0]
+	for i := range e.in.Checks {
+		check := &e.in.Checks[i]
+		for _, row := range e.narrow(check.Terms, rows, e.passed) {
+			if e.satisfies[row] == 0 {
+				satisfying = append(satisfying, row)
+			}
+			e.satisfies[row] |= check.Bit
+		}
+	}
+	return satisfying
+}
+
+// inOrder sorts the rows that check has returned for all. If they are many, it is faster to pick them from all again.
+func (e *evaluator) inOrder(satisfying, all chunk.Selection) chunk.Selection {
+	if len(satisfying) <= len(all)/32+1 {
+		slices.Sort(satisfying)
+		return satisfying
+	}
+	kept, n := e.satisfying[:len(all)], 0
+	for _, row := range all {
+		if kept[n] = row; e.satisfies[row] != 0 {
+			n++
+		}
+	}
+	return kept[:n]
 }
 
 // filter turns to a rule, and returns the rows that its WHERE lets through.
@@ -93,7 +110,7 @@ func (e *evaluator) keyed(rows chunk.Selection) chunk.Selection {
 	for i, slot := range e.in.Keys {
 		e.need(e.in.Keys[i:i+1], rows)
 		v := e.vectors[slot]
-		if v.isColumn && !hasNull(v.column.Kinds, rows) {
+		if !v.mayHaveNull() {
 			continue
 		}
 		kept := e.admitted[:0]
@@ -109,21 +126,15 @@ func (e *evaluator) keyed(rows chunk.Selection) chunk.Selection {
 	return rows
 }
 
-func hasNull(kinds []event.Kind, rows chunk.Selection) bool {
-	for _, row := range rows {
-		if kinds[row] == event.KindNull {
-			return true
-		}
-	}
-	return false
-}
-
 // narrow returns the rows in which all terms are true. It may use room for them, which may be rows itself.
 func (e *evaluator) narrow(terms []expr.Term, rows, room chunk.Selection) chunk.Selection {
 	for i := 0; i < len(terms) && len(rows) > 0; i++ {
 		e.term = &terms[i]
 		e.need(e.term.Slots, rows)
 		if a, b := e.columns(); a != nil {
+			if i == 0 && len(rows) == e.to-e.from && len(rows) > 1 {
+				rows = e.screen(a, rows)
+			}
 			rows = e.term.Comparison.Narrow(e.chunk, a, b, rows, room, e)
 		} else if !e.term.Screen {
 			kept := room[:0]
@@ -182,12 +193,23 @@ func (e *evaluator) derive(slot int, rows chunk.Selection) {
 				e.need(s.Reads, rows[i:])
 				needed = true
 			}
-			e.fill(s.Reads, row)
-			v.known[row], v.values[row] = v.epoch, s.Let(&e.env)
-			e.settle(row)
+			if v.known[row], v.values[row] = v.epoch, (event.Value{}); !e.isLost() {
+				e.fill(s.Reads, row)
+				v.values[row] = s.Let(&e.env)
+				e.settle(row)
+			}
+			if size := len(v.values[row].Text()); size > longText {
+				e.out.text += size
+			}
 		}
 	}
 }
+
+// longText is the length from which a LET's text counts toward maxFindings.
+const longText = 256
+
+// isLost reports whether LETs have made so much text that the strip will be classified again in shorter ones.
+func (e *evaluator) isLost() bool { return e.out.text > maxFindings && e.to-e.from > 1 && !e.muted }
 
 // fill makes a row the one that expressions read.
 func (e *evaluator) fill(slots []int, row int32) {

@@ -11,6 +11,7 @@ type findings struct {
 	hits    []hit // by row, and then by rule
 	values  []event.Value
 	keys    []byte // those that are too long for a hit
+	text    int    // the bytes of the long texts that LETs have given
 	tallies []tally
 	counted chunk.Selection // the rows behind the tallies, in no order and perhaps twice; kept only for a Filter
 	listing bool            // counted is kept
@@ -34,20 +35,20 @@ type tally struct {
 }
 
 // extent is the length of each list of a findings.
-type extent struct{ hits, values, keys, tallies, counted int }
+type extent struct{ hits, values, keys, tallies, counted, text int }
 
 func (f *findings) extent() extent {
-	return extent{len(f.hits), len(f.values), len(f.keys), len(f.tallies), len(f.counted)}
+	return extent{len(f.hits), len(f.values), len(f.keys), len(f.tallies), len(f.counted), f.text}
 }
 
 func (f *findings) cutTo(x extent) {
 	f.hits, f.values, f.keys, f.tallies, f.counted = f.hits[:x.hits], f.values[:x.values], f.keys[:x.keys], f.tallies[:x.tallies], f.counted[:x.counted]
-	f.next = 0
+	f.text, f.next = x.text, 0
 }
 
-// bytes estimates the memory of the findings, without the text that LETs have made.
+// bytes estimates the memory of the findings.
 func (f *findings) bytes() int {
-	return 32*(len(f.hits)+len(f.values)) + len(f.keys) + 40*len(f.tallies) + 4*len(f.counted)
+	return 32*(len(f.hits)+len(f.values)) + len(f.keys) + f.text + 40*len(f.tallies) + 4*len(f.counted)
 }
 
 func (f *findings) add(row int, t tally) {

@@ -23,6 +23,7 @@ type strip struct {
 type vector struct {
 	epoch    uint64 // at which the vector was made ready
 	isColumn bool
+	nulls    answer // whether the column has a NULL
 	column   chunk.Column
 	gathered chunk.Column // the memory of a column that is not the chunk's own
 	values   []event.Value
@@ -46,6 +47,7 @@ func (s *strip) field(f *rule.Field) *vector {
 	v := &s.fields[f.Index]
 	if v.epoch != s.began {
 		s.prepare(v, f)
+		v.nulls = unknown
 	}
 	return v
 }
@@ -110,6 +112,24 @@ func (s *strip) load(to *event.Value, v *vector, row int32) {
 	} else {
 		*to = v.values[row]
 	}
+}
+
+type answer uint8
+
+const (
+	unknown answer = iota
+	no
+	yes
+)
+
+// mayHaveNull looks through a column once, however many rules ask.
+func (v *vector) mayHaveNull() bool {
+	if v.isColumn && v.nulls == unknown {
+		if v.nulls = no; slices.Contains(v.column.Kinds, event.KindNull) {
+			v.nulls = yes
+		}
+	}
+	return !v.isColumn || v.nulls == yes
 }
 
 func (v *vector) isNull(row int32) bool {

@@ -46,6 +46,21 @@ func (m *Comparison) Narrow(c *chunk.Chunk, a, b *chunk.Column, rows, kept chunk
 	return kept[:n]
 }
 
+// Limit reports whether m tests that a column is above or below a number, a time or a duration, and of which kind that is.
+func (m *Comparison) Limit() (kind event.Kind, above, isLimit bool) {
+	kind, side := m.constant.Kind(), m.accept&unequal
+	_, plain := asFloat(kind, uint64(m.constant.Int()))
+	return kind, side == greater, (side == less || side == greater) && (plain || isIntegral(kind))
+}
+
+// Widen returns a comparison that holds wherever m or other does. The two must have the same Limit.
+func (m *Comparison) Widen(other *Comparison) *Comparison {
+	if m.accept&rank(m.constant, other.constant)&unequal != 0 {
+		m = other
+	}
+	return &Comparison{m.accept | equal, m.constant}
+}
+
 func isIntegral(k event.Kind) bool {
 	return k == event.KindInt || k == event.KindTime || k == event.KindDuration || k == event.KindBool
 }
