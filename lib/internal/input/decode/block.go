@@ -51,10 +51,10 @@ type Block struct {
 	carried int    // the length of that line
 	err     error  // of the read
 
-	ascii   bool
-	guess   *Guess
-	decoder *Decoder
-	steps   []step // one for each of the decoder's events
+	ascii, quotes bool
+	guess         *Guess
+	decoder       *Decoder
+	steps         []step // one for each of the decoder's events
 }
 
 // step is where a block's decoder stood after an event.
@@ -81,7 +81,7 @@ func (c *Cutter) Cut(b *Block, guess *Guess) bool {
 	if c.line = b.text[strings.LastIndexByte(b.text, '\n')+1:]; len(c.line) > readSize/2 {
 		c.line = ""
 	}
-	b.ascii = isASCII(b.text)
+	b.ascii, b.quotes = isASCII(b.text), strings.Contains(b.text, `"`)
 	return err == nil
 }
 
@@ -98,7 +98,7 @@ func (b *Block) Decode(name string, o *Options) {
 	d, known, peeked := b.decoder, b.guess.known, false
 	d.state, d.warned = b.guess.state, known.warned
 	d.state.Offset, d.state.Line, d.state.Seq, d.state.Base, d.state.Skipping = 0, 0, 0, 0, false
-	d.scanner = scanner{state: &d.state, text: b.text, ascii: b.ascii}
+	d.scanner = scanner{state: &d.state, text: b.text, ascii: b.ascii, quotes: b.quotes}
 	d.events, d.records.values = d.events[:0], d.records.values[:0]
 	d.records.projecting, d.records.paths = known.projecting, b.guess.paths
 	d.records.clock.ahead = func() string { peeked = true; return "" }

@@ -24,7 +24,7 @@ func (t table) withMark(index int, m mark) *table {
 	return &t
 }
 
-// parseRow reads a table's row. A cell that starts as a number is read while its end is
+// parseRow reads a table's row. A cell whose value is evident is read while its end is
 // sought. The others wait until the row has proved to be one, for they may teach a column its mark.
 func (r *records) parseRow(row string, e *event.Event) (l *layout, err error) {
 	t := r.state.Table
@@ -33,16 +33,14 @@ func (r *records) parseRow(row string, e *event.Event) (l *layout, err error) {
 	}
 	width := len(l.kinds)
 	values, cells, waiting := r.grow(width), slices.Grow(r.cells, width)[:width], r.waiting[:0]
-	count, filled, numeric := 0, 0, t.Separator != '-' && !isDigit(t.Separator)
+	count, filled := 0, 0
 	for at := 0; at <= len(row); count++ {
-		rest := row[at:]
-		if count < width && l.kinds[count] == guessed && numeric {
-			if size := leadingNumber(&values[count], rest, t.decimalMark(count)); size > 0 && (size == len(rest) || rest[size] == t.Separator) {
-				cells[count], at, filled = rest[:size], at+size+1, count+1
-				continue
+		if next, read := t.readEvident(row, at, l.kinds, values, cells, count); read > count {
+			if at, count, filled = next, read, read; at > len(row) {
+				break
 			}
 		}
-		cell, end, err := cutCell(rest, t.Separator)
+		cell, end, err := cutCell(row[at:], t.Separator)
 		if count == maxFields {
 			return nil, errWide
 		} else if at += end + 1; err != nil {
@@ -67,6 +65,30 @@ func (r *records) parseRow(row string, e *event.Event) (l *layout, err error) {
 	}
 	e.Shape, e.Values = l.shape, values
 	return l, nil
+}
+
+// readEvident reads cells from row[at:] into values[count:], for as long as each is plainly
+// a number or a word, and returns where it has come to in both. It keeps the cells of floats alone.
+func (t *table) readEvident(row string, at int, kinds []kind, values []event.Value, cells []string, count int) (int, int) {
+	separator := t.Separator
+	for ; count < len(kinds) && at < len(row) && kinds[count] == guessed && row[at] != separator && !isDigit(separator); count++ {
+		end, first := at, row[at]
+		if first > '9' && first < minusSign[0] {
+			for end < len(row) && row[end] != separator {
+				end++
+			}
+			if last := row[end-1]; last <= ' ' || last|0x20 == 'e' && end-at <= len("false") {
+				break
+			}
+			values[count] = event.Text(row[at:end])
+		} else if end += leadingNumber(&values[count], row[at:], t.decimalMark(count)); end < len(row) && row[end] != separator {
+			break
+		} else if values[count].Kind() == event.KindFloat {
+			cells[count] = row[at:end]
+		}
+		at = end + 1
+	}
+	return at, count
 }
 
 // decimalMark returns a column's mark if that is settled, and is not the separator.

@@ -47,7 +47,7 @@ func (j *JSON) narrow(paths []string, name string) (inner []string, wanted bool)
 	top := len(j.paths)
 	for _, path := range paths {
 		switch n := len(name); {
-		case n > len(path) || path[0]|0x20 != name[0]|0x20 || n < len(path) && path[n] != '.' || !strings.EqualFold(path[:n], name):
+		case n > len(path) || path[0]|0x20 != name[0]|0x20 || n < len(path) && path[n] != '.' || path[:n] != name && !strings.EqualFold(path[:n], name):
 		case n == len(path):
 			return nil, true
 		default:

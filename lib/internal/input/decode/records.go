@@ -189,13 +189,20 @@ func (r *records) stamp(l *layout, e *event.Event) (err error) {
 }
 
 func (r *records) readTime(l *layout, values []event.Value) (int64, error) {
-	switch v := l.time[0].follow(values); {
+	v := &values[l.time[0].index]
+	if steps := l.time[0].nested; len(steps) > 0 {
+		inner := descend(*v, steps)
+		v = &inner
+	}
+	switch {
 	case v.IsNull() && r.options.Live && r.state.Format == Syslog:
 		return r.options.Now().UnixNano(), nil // the protocol leaves this to the receiver
 	case v.IsNull():
 		return 0, errNoTime
 	case len(l.time) == 2:
 		return r.clock.read(r.spelling(l.time[0], values) + " " + r.spelling(l.time[1], values))
+	case v.Kind() == event.KindText:
+		return r.clock.read(strings.TrimSpace(v.Text()))
 	case v.Kind() == event.KindTime:
 		return v.Int(), nil
 	case v.Kind() == event.KindInt:

@@ -26,6 +26,7 @@ type scanner struct {
 	joined strings.Builder // holds text if that spans reads
 	text   string          // what is still unread
 	ascii  bool            // text is
+	quotes bool            // text may have some
 	ended  bool
 
 	// How far the search for the end of the next record has come.
@@ -38,7 +39,7 @@ type scanner struct {
 func (s *scanner) fill(b *Block) error {
 	if s.text == b.text[:b.carried] && !s.state.Returns {
 		s.joined.Reset()
-		s.text, s.ascii = b.text, b.ascii
+		s.text, s.ascii, s.quotes = b.text, b.ascii, b.quotes
 	} else {
 		s.add(b.text[b.carried:])
 	}
@@ -59,6 +60,7 @@ func (s *scanner) add(data string) {
 		s.joined.WriteString(s.text)
 	}
 	s.joined.WriteString(data)
+	s.quotes = true
 	s.text = s.joined.String()[s.joined.Len()-old-len(data):]
 	if old < readSize {
 		s.ascii, old = true, 0
@@ -122,7 +124,7 @@ func (s *scanner) next() (record string, line uint64, err error) {
 		s.state.Skipping = true
 		return record[:readSize], line, errLong
 	}
-	if s.state.Format == CSV && mayStayOpen(record, s.state.Table.Separator) {
+	if s.quotes && s.state.Format == CSV && mayStayOpen(record, s.state.Table.Separator) {
 		return s.nextQuotedRow(end)
 	}
 	s.take(min(end+1, len(s.text)), 1)

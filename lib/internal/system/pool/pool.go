@@ -18,7 +18,7 @@ type Pool[Job any] struct {
 
 // New returns a pool that calls work on each job, for several jobs at once.
 func New[Job any](work func(Job)) *Pool[Job] {
-	return &Pool[Job]{work, make(chan chan Job, min(4*runtime.GOMAXPROCS(0), maxDepth))}
+	return &Pool[Job]{work, make(chan chan Job, min(2*runtime.GOMAXPROCS(0)+2, maxDepth))}
 }
 
 // Add starts a job. It waits while the pool is full, and reports false if ctx ends first.
