@@ -3,6 +3,7 @@ package decode
 import (
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/cep/cep/lib/event"
@@ -64,20 +65,21 @@ type step struct {
 	afterGap     bool  // an unreadable record lies before the event
 }
 
+// readBuffers are shared, since there may be thousands of inputs.
+var readBuffers = sync.Pool{New: func() any { return new([readSize]byte) }}
+
 // Cutter reads the blocks of one input.
 type Cutter struct {
-	In     io.Reader
-	buffer []byte
-	line   string // the end of the last block
+	In   io.Reader
+	line string // the end of the last block
 }
 
 // Cut reads once into b, and reports whether more may follow.
 func (c *Cutter) Cut(b *Block, guess *Guess) bool {
-	if c.buffer == nil {
-		c.buffer = make([]byte, readSize)
-	}
-	n, err := c.In.Read(c.buffer)
-	b.text, b.carried, b.err, b.guess, b.steps = c.line+string(c.buffer[:n]), len(c.line), err, guess, b.steps[:0]
+	buffer := readBuffers.Get().(*[readSize]byte)
+	defer readBuffers.Put(buffer)
+	n, err := c.In.Read(buffer[:])
+	b.text, b.carried, b.err, b.guess, b.steps = c.line+string(buffer[:n]), len(c.line), err, guess, b.steps[:0]
 	if c.line = b.text[strings.LastIndexByte(b.text, '\n')+1:]; len(c.line) > readSize/2 {
 		c.line = ""
 	}

@@ -108,6 +108,11 @@ func (d *Decoder) Read() ([]event.Event, error) {
 			return nil, d.drain()
 		}
 	}
+	if cap(d.events) == 0 { // growing by steps would leave several times as much behind, for each input
+		width := max(len(d.records.fields()), 1)
+		count := min(batchValues/(1+width), strings.Count(d.scanner.text, "\n")) + 1
+		d.events, d.records.values = make([]event.Event, 0, count), make([]event.Value, 0, count*width)
+	}
 	for d.size < batchValues {
 		if len(d.block.steps) > 0 && d.adopt() {
 			continue

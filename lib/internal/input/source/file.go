@@ -69,7 +69,7 @@ func identify(path string, size int64) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	digest, buffer := xxhash.New(), make([]byte, partSize)
+	digest, buffer := xxhash.New(), make([]byte, min(size, partSize))
 	for i := range int64(parts) {
 		at := max(i*partSize, (size-partSize)*i/(parts-1))
 		if at >= size {

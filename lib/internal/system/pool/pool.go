@@ -8,7 +8,7 @@ import (
 )
 
 // maxDepth keeps the memory of the jobs in a pool the same on any larger machine.
-const maxDepth = 16
+const maxDepth = 12
 
 // Pool holds a bounded number of jobs. One goroutine adds them, and the same or one other takes them.
 type Pool[Job any] struct {
