@@ -2,6 +2,7 @@ package decode
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -94,7 +95,7 @@ func (b *Block) Decode(name string, o *Options) {
 	}
 	if b.decoder == nil {
 		quiet := *o
-		quiet.Warn = func(string, ...any) {}
+		quiet.Warn, quiet.Fields = func(string, ...any) {}, nil
 		b.decoder = NewDecoder(nil, name, &quiet, State{})
 	}
 	d, known, peeked := b.decoder, b.guess.known, false
@@ -124,7 +125,7 @@ func (d *Decoder) adopt() bool {
 		return false
 	}
 	from, theirs := b.steps[d.agreed], b.decoder.events
-	if from.offset != offset || from.last != d.state.Clock.Last || d.state.Skipping || d.knowledge() != b.guess.known {
+	if from.offset != offset || from.last != d.state.Clock.Last || d.state.Skipping || d.scanner.searched > 0 || d.knowledge() != b.guess.known {
 		return false
 	}
 	shift := d.state.Base + d.state.Line - uint64(from.line)
@@ -135,6 +136,9 @@ func (d *Decoder) adopt() bool {
 	var guessed, own *event.Shape
 	for size := d.size; end < len(b.steps) && size < batchValues && !b.steps[end].afterGap; end++ {
 		e := &theirs[end]
+		if unseen := d.records.unseen; len(unseen) > 0 && slices.ContainsFunc(unseen, func(f Field) bool { return f.In(e) }) {
+			break // d must learn of the field itself
+		}
 		if e.Shape != guessed {
 			l := d.records.layoutOf(e.Shape.Names)
 			if guessed, own = e.Shape, l.shape; l.time == nil && !d.records.options.NoTime {
