@@ -30,6 +30,9 @@ type cohort struct {
 
 const cohortBytes = int64(unsafe.Sizeof(cohort{}))
 
+// leastCohort is the number of runs from which a cohort costs less than stepping each by itself.
+const leastCohort = 4
+
 // Before orders the members of a cohort.
 func (r *run) Before(other *run) bool { return r.extra.base < other.extra.base }
 
@@ -127,8 +130,8 @@ func (m *Matcher) nominateMembers(c *cohort) {
 	}
 }
 
-// ride gives the row on offer to the cohorts that take it, and to the runs that
-// come to a riding step with it. All that take it at one step become one cohort.
+// ride gives the row on offer to the cohorts that take it, and to the other runs that take
+// it at a riding step. All that take it at one step become one cohort, if they are enough.
 func (m *Matcher) ride() {
 	takers := slices.DeleteFunc(m.cohorts, func(c *cohort) bool {
 		takes := c.passed&m.steps[c.step].Set != 0
@@ -153,7 +156,11 @@ func (m *Matcher) ride() {
 	}
 	for _, r := range m.boarding {
 		c := m.riding[r.step]
-		if c == nil {
+		if c == nil && len(m.boarding) < leastCohort {
+			m.takeAlone(r, m.steps[r.step].Label)
+			m.moved(r)
+			continue
+		} else if c == nil {
 			c = m.newCohort(r.step, m.newTape())
 			m.riding[r.step], m.ridden = c, append(m.ridden, r.step)
 		}
@@ -241,9 +248,6 @@ func (m *Matcher) disband(c *cohort) {
 	}
 }
 
-// leastResting is the number of runs from which a cohort costs less than their own waits.
-const leastResting = 4
-
 // rest settles runs that can take no more rows at their step. Those that are alike must follow each other.
 func (m *Matcher) rest(runs []*run) {
 	for len(runs) > 0 {
@@ -251,7 +255,7 @@ func (m *Matcher) rest(runs []*run) {
 		for n < len(runs) && runs[n].step == first.step && runs[n].history.lastSeq() == first.history.lastSeq() {
 			n++
 		}
-		if n < leastResting {
+		if n < leastCohort {
 			for _, r := range runs[:n] {
 				m.settle(r, true)
 			}

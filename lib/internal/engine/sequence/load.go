@@ -304,7 +304,7 @@ func (l *loader) resume() {
 // resumeTape lets a run go on at the end of its tape.
 func (l *loader) resumeTape(r *run, fresh bool) {
 	s := r.history.stretch
-	t, rides := &l.tapes[s.tape.loaded], l.steps[r.step].Rides
+	t, rides := &l.tapes[s.tape.loaded], l.steps[r.step].Rides && s.tape.users > 1
 	if !l.require(s.to == len(t.rows) && (t.writer == nil || rides && t.writer.isCohort && t.writer.step == r.step), "a run cannot go on with its tape") {
 		return
 	}

@@ -39,7 +39,7 @@ type Matcher struct {
 	kept       *expr.Row // its clone, once a run has taken it
 	candidates []*run    // it meets some condition of theirs
 	cohorts    []*cohort // likewise
-	boarding   []*run    // with it they come to a step that rides
+	boarding   []*run    // they take it at a step that rides, and are in no cohort yet
 	resting    []*run    // with it they fill a step that rests
 	riding     []*cohort // by step: the cohort that takes it
 	ridden     []int8    // the steps that have one

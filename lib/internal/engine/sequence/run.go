@@ -148,7 +148,7 @@ func (m *Matcher) take(r *run, label int) {
 	m.moved(r)
 }
 
-// takeAlone is take for a repeating step whose condition tells runs apart, so that each needs a tape of its own.
+// takeAlone is take at a repeating step for a run that is in no cohort, and so has a tape of its own.
 func (m *Matcher) takeAlone(r *run, label int) {
 	if r.history == nil || int(r.history.label) != label {
 		m.extend(r, stretch{tape: m.newTape()}, label)

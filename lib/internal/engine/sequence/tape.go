@@ -11,6 +11,7 @@ import (
 // cohort. It only grows, and lasts as long as some history has a stretch of it.
 type tape struct {
 	rows      []*expr.Row
+	few       [2]*expr.Row // the first memory of rows, since most tapes stay short
 	summaries expr.Summaries
 	lent      loan.Record
 	loaded    int32 // during a Load: its index among the saved tapes
@@ -38,7 +39,9 @@ func (t *tape) Loan() *loan.Record { return &t.lent }
 
 func (m *Matcher) newTape() *tape {
 	m.charge(tapeBytes)
-	return &tape{bytes: tapeBytes}
+	t := &tape{bytes: tapeBytes}
+	t.rows = t.few[:0]
+	return t
 }
 
 // record appends a row to a tape, which pays so many bytes for the row itself.
