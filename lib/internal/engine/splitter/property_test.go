@@ -79,7 +79,7 @@ func TestFaultsLoseDoubleAndReorderNothing(t *testing.T) {
 			wiring{instances: 3, scheduler: "auto", faults: true},
 			wiring{instances: 3, scheduler: "default", faults: true},
 			wiring{instances: 1 + int(seed%3), scheduler: "random", faults: true, churn: true},
-			wiring{instances: 2, scheduler: []string{"default", "model", "reactive", "batch:2"}[seed%4], faults: true, churn: true},
+			wiring{instances: 2, scheduler: []string{"default", "auto", "model", "reactive", "batch:2"}[seed%5], faults: true, churn: true},
 			wiring{instances: 0, faults: true},
 			wiring{instances: 2, oneWay: true, scheduler: "random", faults: true},
 		)
