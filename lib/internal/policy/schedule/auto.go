@@ -51,8 +51,9 @@ type host struct {
 
 // ruleMemo is what auto knows of a rule.
 type ruleMemo struct {
-	flows []*flow // by partition
-	scope spread  // how long its windows stay open
+	flows      []*flow // by partition
+	kept, hand int     // how many of those there are, and the last that was looked at to make room
+	scope      spread  // how long its windows stay open
 
 	// What its hand-overs have shipped, against what its Holding let expect.
 	rows, items cost.Correction
@@ -150,7 +151,7 @@ func (s *auto) Closed(w *Window, why Closing, now time.Duration) {
 		s.rules[p.Rule].scope.add(s.board.lasted(w, now))
 	}
 	if f := s.flow(p); p.Oldest == nil && f.bursts == nil {
-		s.rules[p.Rule].flows[p.ID] = nil // the partition's ID may next stand for another key
+		s.rules[p.Rule].forget(int(p.ID)) // the partition's ID may next stand for another key
 	}
 }
 

@@ -52,15 +52,32 @@ func (s *auto) rush(f *flow) float64 {
 }
 
 func (s *auto) flow(p *Partition) *flow {
-	flows := &s.rules[p.Rule].flows
-	for int(p.ID) >= len(*flows) {
-		*flows = append(*flows, nil)
+	r := &s.rules[p.Rule]
+	for int(p.ID) >= len(r.flows) {
+		r.flows = append(r.flows, nil)
 	}
-	if (*flows)[p.ID] == nil {
-		(*flows)[p.ID] = &flow{mark: s.timing.usable / 2, clump: clump{usual: 2, margin: 2}}
+	if r.flows[p.ID] == nil {
+		r.makeRoom()
+		r.flows[p.ID], r.kept = &flow{mark: s.timing.usable / 2, clump: clump{usual: 2, margin: 2}}, r.kept+1
 	}
-	return (*flows)[p.ID]
+	return r.flows[p.ID]
 }
+
+// maxFlows bounds the flows of a rule's light partitions, for a flow takes more memory than a window.
+// A forgotten flow starts afresh at its next event, from what the board says.
+const maxFlows = 1 << 16
+
+// makeRoom forgets light flows in turn while there are too many. It looks at only a few each time.
+func (r *ruleMemo) makeRoom() {
+	for looks := 0; r.kept >= maxFlows && looks < 64; looks++ {
+		r.hand = (r.hand + 1) % len(r.flows)
+		if f := r.flows[r.hand]; f != nil && f.bursts == nil && len(f.members) <= 1 {
+			r.forget(r.hand)
+		}
+	}
+}
+
+func (r *ruleMemo) forget(partition int) { r.flows[partition], r.kept = nil, r.kept-1 }
 
 // knownFlow returns a partition's flow, or nil if that has been forgotten.
 func (s *auto) knownFlow(rule int, partition uint32) *flow {

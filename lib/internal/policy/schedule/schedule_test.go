@@ -201,3 +201,16 @@ func TestAnInstanceThatJoinsGetsWorkAndNeededFollowsTheLoad(t *testing.T) {
 		t.Errorf("a tenth of an instance of work needs %d, and has %d", d.Needed(), d.used())
 	}
 }
+
+func TestAutoForgetsLightKeysAndStillKeepsEachOnOneInstance(t *testing.T) {
+	const keys = maxFlows + 5000
+	d := newDriver(t, "auto", 4, Rule{Keyed: true, Within: time.Hour}, Options{Bound: time.Second})
+	d.partitions = newPartitions(keys)
+	for i := range 2 * keys {
+		d.event(time.Millisecond, i%keys, 1, true)
+	}
+	flows := slices.DeleteFunc(slices.Clone(d.Scheduler.(*auto).rules[0].flows), func(f *flow) bool { return f == nil })
+	if len(flows) > maxFlows || d.copies != 2*keys {
+		t.Errorf("%d keys have %d flows, and their %d events %d copies", keys, len(flows), 2*keys, d.copies)
+	}
+}
