@@ -62,18 +62,9 @@ func (s *auto) deal(f *flow, p *Partition, lenient bool) (moves []Move) {
 	hands := map[int][]hand{}
 	for i := range f.members {
 		giver := &f.members[i]
-		movable := giver.windows - giver.arriving
-		surplus := min(giver.windows-giver.due, movable)
-		if lenient && surplus < giver.windows/5+0.5 {
-			continue
-		}
-		for j := 0; surplus > 0 && j < len(f.members); j++ {
-			to := &f.members[j]
-			if n := min(surplus, to.due-to.windows); n > 0 && (s.stateless(p.Rule) || s.admit(f, giver, to, n)) {
-				hands[giver.instance] = append(hands[giver.instance], hand{move: len(moves), share: n / movable, left: n})
-				moves, surplus = append(moves, Move{To: to.instance}), surplus-n
-				s.transfer(giver, to, n)
-			}
+		surplus := min(giver.windows-giver.due, giver.windows-giver.arriving)
+		if surplus > 0 && (!lenient || surplus >= giver.windows/5+0.5) {
+			hands[giver.instance], moves = s.give(f, p, giver, surplus, lenient, moves)
 		}
 	}
 	// Where windows gather rows, the youngest have the least state. Otherwise, or if old
@@ -88,6 +79,31 @@ func (s *auto) deal(f *flow, p *Partition, lenient bool) (moves []Move) {
 		}
 	}
 	return moves
+}
+
+// give finds takers for a giver's surplus, and adds an empty move for each. With lenient it spares a
+// taker a small second hand-over, and what then finds no taker is shared between the giver and the takers that it has.
+func (s *auto) give(f *flow, p *Partition, giver *member, surplus float64, lenient bool, moves []Move) (hands []hand, _ []Move) {
+	movable := giver.windows - giver.arriving
+	for i := 0; surplus > 0 && i < len(f.members); i++ {
+		to := &f.members[i]
+		n := min(surplus, to.due-to.windows)
+		if n <= 0 || lenient && hands != nil && n < (to.due-to.windows)/2 || !s.stateless(p.Rule) && !s.admit(f, giver, to, n) {
+			continue
+		}
+		hands = append(hands, hand{move: len(moves), left: n})
+		moves, surplus = append(moves, Move{To: to.instance}), surplus-n
+		s.transfer(giver, to, n)
+	}
+	for i := range hands {
+		h := &hands[i]
+		if more := math.Round(surplus / float64(len(hands)-i+1)); lenient && more > 0 {
+			s.transfer(giver, f.member(moves[h.move].To), more)
+			h.left, surplus = h.left+more, surplus-more
+		}
+		h.share = h.left / movable
+	}
+	return hands, moves
 }
 
 // nextHand returns the hand that gets a giver's next window, or nil if the giver keeps it.

@@ -18,13 +18,13 @@ type flow struct {
 	bursts      *bursts // nil for a partition that has never been heavy
 
 	// As of the review.
-	windows, held float64 // those that are open, and the sum of the rows that each has been offered
-	positions     float64 // what that sum is forecast to reach
-	whole         float64 // the costliest event's work in all the windows
-	mark          float64 // the queue at which the windows are dealt out
-	memory        float64 // arrivals, for which an overflow is remembered
-	mostWindows   float64 // of any member
-	slowest       float64
+	windows, held      float64 // those that are open, and the sum of the rows that each has been offered
+	planned, positions float64 // what those two are forecast to reach
+	whole              float64 // the costliest event's work in all the windows
+	mark               float64 // the queue at which the windows are dealt out
+	memory             float64 // arrivals, for which an overflow is remembered
+	mostWindows        float64 // of any member
+	slowest            float64
 
 	members       []member
 	cursor, found int // among the members: the last that was given a window, and the last that was looked up
@@ -142,6 +142,10 @@ func (s *auto) forecast(f *flow, p *Partition, opens bool) {
 	f.whole = s.costliest(f, p.Rule).At(f.windows, f.held) * s.costs.Usual()
 	scope, variance := s.scope(p.Rule)
 	opening := f.opens.add(0, s.now, s.memory(p.Rule))
+	if f.planned = f.windows; s.rules[p.Rule].scope.weight == 0 && !s.stateless(p.Rule) {
+		// None has closed yet, so their number is still rising. It is cheaper to widen now than to ship their state later.
+		f.planned = max(f.windows, opening*scope)
+	}
 	f.positions = max(f.held, opening*f.rows.value*(scope*scope+variance)/2)
 }
 

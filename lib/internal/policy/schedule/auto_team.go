@@ -128,8 +128,8 @@ func (s *auto) review(f *flow, p *Partition, opens bool) {
 
 // memberCost returns the forecast cost of the costliest event on the fullest of n members.
 func (s *auto) memberCost(f *flow, p *Partition, n float64) float64 {
-	windows := math.Ceil(f.windows / n)
-	return s.costliest(f, p.Rule).At(windows, f.positions*windows/max(f.windows, 1))
+	windows := math.Ceil(f.planned / n)
+	return s.costliest(f, p.Rule).At(windows, f.positions*windows/max(f.planned, 1))
 }
 
 // The most that a team may be loaded, in shares of its capacity: for a moment, and to be worth narrowing to.
@@ -144,7 +144,7 @@ func (s *auto) bestSize(f *flow, p *Partition) float64 {
 	each, deal, stateless := capacity/size, s.dealPrice(f, p, size), s.stateless(p.Rule)
 	// An overflow is remembered until staying wide has cost about as much as another deal would.
 	// And the dearer a deal is, the more room a team keeps for its load to grow.
-	switch f.memory = max(128, 16*s.timing.bound*f.rows.value, 2*deal); {
+	switch f.memory = max(48, 16*s.timing.bound*f.rows.value, 2*deal); {
 	case stateless:
 		f.memory = max(256, 4*deal)
 	case deal == unmovable:
@@ -167,7 +167,8 @@ func (s *auto) bestSize(f *flow, p *Partition) float64 {
 	if s.now < f.calmFrom {
 		n = size + 1
 	}
-	for most := s.useful(f, s.costliest(f, p.Rule)); n <= most && n < least; n += 1 + math.Floor(n/16) {
+	most := s.useful(f, s.costliest(f, p.Rule))
+	for ; n <= most && n < least; n += 1 + math.Floor(n/16) {
 		copies := price(n)
 		if n < size {
 			copies += (size - 2) / 4 // a wide team has few instances left to deal to, so it narrows only for a large gain
@@ -175,6 +176,10 @@ func (s *auto) bestSize(f *flow, p *Partition) float64 {
 		if copies < least {
 			best, least = n, copies
 		}
+	}
+	// A load that fills most of the instances leaves too few to deal to, and little to save.
+	if reach := s.reach(f); !stateless && best >= 4 && f.work.value*s.memberCost(f, p, 1)/each >= 0.6*reach {
+		return max(best, most)
 	}
 	return best
 }
