@@ -47,7 +47,7 @@ func TestWorkStopsWhenTheReaderHasGone(t *testing.T) {
 	}
 }
 
-// Version 1 moved a window by dropping it and replaying its rows elsewhere. Stored lanes still have those frames.
+// Version 1 moved any window by dropping it and replaying its rows elsewhere. Stored lanes still have those frames.
 func TestFramesOfVersion1StillMoveWindows(t *testing.T) {
 	rules, err := rule.Compile([]rule.Source{{Name: "test", Text: "SEQUENCE (a, EACH b) WITHIN 1h"}})
 	if err != nil {
