@@ -29,7 +29,7 @@ type demand struct {
 
 type peaks struct {
 	instances float64 // the fewest that would have kept the bound
-	load float64 // the instances that the work would have kept busy
+	load      float64 // the instances that the work would have kept busy
 	alone     float64 // the latency of a window with an instance to itself
 }
 
