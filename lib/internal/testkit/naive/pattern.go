@@ -111,7 +111,7 @@ func repetition(part pattern, least, most int, reluctant bool) pattern {
 		return again() || stop()
 	}
 	text := part.text + spellQuantifier(least, most)
-	if reluctant {
+	if reluctant && least < most { // a count of one is not spelled, so the mark would read as a count
 		text += "?"
 	}
 	return pattern{"(" + text + ")", func(s *search, taken []take, rest func([]take) bool) bool {
