@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -147,7 +146,7 @@ func overload() error {
 			n = string(match[1])
 			row[3] = n
 		} else if i == 0 {
-			return errors.New("the splitter asked for no instances")
+			return fmt.Errorf("the splitter asked for no instances, and said %q", said)
 		}
 		t.add(row...)
 	}

@@ -116,7 +116,12 @@ func (s *auto) arrive(f *flow, p *Partition, curve cost.Curve, weight float64, o
 	if f.bursts != nil && f.bursts.arrive(weight, f.work.value*f.mark) {
 		f.bursts.run(s.now, f.mark, f.memory, s.calm(p.Rule))
 	}
-	s.demand.arrive(s, f, p.Rule, work, curve.At(1, positions/max(windows, 1))*s.costs.Usual())
+	// That windows share work is believed here only once they have been apart, or the warning could wrongly say that no instances would do.
+	one := work / max(windows, 1)
+	if len(p.Holders) > 1 {
+		one = curve.At(1, positions/max(windows, 1)) * s.costs.Usual()
+	}
+	s.demand.arrive(s, f, p.Rule, work, one)
 }
 
 // scope returns the mean life of a rule's windows, and its variance.
