@@ -27,6 +27,9 @@ const (
 	chunkText  = 128 << 10
 )
 
+// runCells is how many events and values are copied at a time: few enough to stay in the nearest cache from column to column.
+const runCells = 512
+
 // narrowStream is the format cep for one set of rules. It gathers events into chunks, and filters those on every core.
 type narrowStream struct {
 	Narrowing
@@ -54,10 +57,12 @@ func newNarrowStream(out *buffer, header codec.Header, n Narrowing) *narrowStrea
 }
 
 func (s *narrowStream) write(b event.Batch) error {
-	for i := range b.Events {
-		if err := s.add(b.Events[i : i+1]); err != nil {
+	for events := b.Events; len(events) > 0; {
+		n, err := s.add(events)
+		if err != nil {
 			return err
 		}
+		events = events[n:]
 	}
 	if b.Mark == nil {
 		return nil
@@ -66,24 +71,25 @@ func (s *narrowStream) write(b event.Batch) error {
 	return s.submit()
 }
 
-func (s *narrowStream) add(one []event.Event) error {
+// add puts the first few of events in a parcel, and returns how many.
+func (s *narrowStream) add(events []event.Event) (n int, err error) {
 	if len(s.Fields) > 0 {
-		s.Fields = slices.DeleteFunc(s.Fields, func(in func(*event.Event) bool) bool { return in(&one[0]) })
+		events = events[:1]
+		s.Fields = slices.DeleteFunc(s.Fields, func(in func(*event.Event) bool) bool { return in(&events[0]) })
 		if len(s.Fields) == 0 {
 			if err := s.submit(); err != nil {
-				return err
+				return 0, err
 			}
 		}
 	}
-	p := s.open
-	if p == nil {
-		p = s.begin()
+	p := s.begin()
+	for end := p.cells + runCells; n < len(events) && p.cells < end; n++ {
+		p.cells += 1 + len(events[n].Values)
 	}
-	p.builder.Add(one)
-	if p.cells += 1 + len(one[0].Values); p.cells < chunkCells && p.builder.TextSize() < chunkText {
-		return nil
+	if p.builder.Add(events[:n]); p.cells < chunkCells && p.builder.TextSize() < chunkText {
+		return n, nil
 	}
-	return s.submit()
+	return n, s.submit()
 }
 
 // begin returns the open parcel, and opens one if there is none.

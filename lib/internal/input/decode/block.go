@@ -80,7 +80,11 @@ func (c *Cutter) Cut(b *Block, guess *Guess) bool {
 	buffer := readBuffers.Get().(*[readSize]byte)
 	defer readBuffers.Put(buffer)
 	n, err := c.In.Read(buffer[:])
-	b.text, b.carried, b.err, b.guess, b.steps = c.line+string(buffer[:n]), len(c.line), err, guess, b.steps[:0]
+	var text strings.Builder // adding strings would copy the buffer twice
+	text.Grow(len(c.line) + n)
+	text.WriteString(c.line)
+	text.Write(buffer[:n])
+	b.text, b.carried, b.err, b.guess, b.steps = text.String(), len(c.line), err, guess, b.steps[:0]
 	if c.line = b.text[strings.LastIndexByte(b.text, '\n')+1:]; len(c.line) > readSize/2 {
 		c.line = ""
 	}
@@ -105,14 +109,26 @@ func (b *Block) Decode(name string, o *Options) {
 	d.events, d.records.values = d.events[:0], d.records.values[:0]
 	d.records.projecting, d.records.paths = known.projecting, b.guess.paths
 	d.records.clock.ahead = func() string { peeked = true; return "" }
-	for gap := false; len(d.records.values)+len(d.events) < maxBlockValues; {
+	d.size = 0
+	d.reserve(maxBlockValues)
+	b.steps = slices.Grow(b.steps, cap(d.events))
+	for gap := false; max(d.size, len(d.records.values)) < maxBlockValues; {
+		sure := len(b.steps)
 		more, err := d.step()
-		if !more || peeked || d.knowledge() != known {
+		if len(d.events) > sure {
+			b.steps = append(b.steps, d.here())
+			b.steps[sure].afterGap, gap = gap, false
+			err = d.addRows(maxBlockValues, &b.steps)
+		}
+		if gap = gap || err != nil; !more || peeked || d.knowledge() != known {
+			b.steps = b.steps[:sure]
 			return
-		} else if gap = gap || err != nil; len(d.events) > len(b.steps) {
-			b.steps, gap = append(b.steps, step{int32(d.state.Offset), int32(d.state.Line), d.state.Clock.Last, gap}), false
 		}
 	}
+}
+
+func (d *Decoder) here() step {
+	return step{offset: int32(d.state.Offset), line: int32(d.state.Line), last: d.state.Clock.Last}
 }
 
 // adopt takes events from the block at hand, as far as its decoder agrees with d, and reports whether it took any.

@@ -3,10 +3,7 @@ package decode
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/cep/cep/lib/event"
 )
 
 var errOpenQuote = errors.New("a quote is never closed")
@@ -24,71 +21,22 @@ func (t table) withMark(index int, m mark) *table {
 	return &t
 }
 
-// parseRow reads a table's row. A cell whose value is evident is read while its end is
-// sought. The others wait until the row has proved to be one, for they may teach a column its mark.
-func (r *records) parseRow(row string, e *event.Event) (l *layout, err error) {
+// parseRow reads a table's row, however it is written.
+func (r *records) parseRow(row string) (l *layout, err error) {
 	t := r.state.Table
-	if l = r.last; l == nil {
-		l = r.layoutOf(t.Names)
+	if r.cells, err = splitCells(r.cells, row, t.Separator); err != nil {
+		return nil, err
 	}
-	width := len(l.kinds)
-	values, cells, waiting := r.grow(width), slices.Grow(r.cells, width)[:width], r.waiting[:0]
-	count, filled := 0, 0
-	for at := 0; at <= len(row); count++ {
-		if next, read := t.readEvident(row, at, l.kinds, values, cells, count); read > count {
-			if at, count, filled = next, read, read; at > len(row) {
-				break
-			}
-		}
-		cell, end, err := cutCell(row[at:], t.Separator)
-		if count == maxFields {
-			return nil, errWide
-		} else if at += end + 1; err != nil {
-			return nil, err
-		} else if cell != "" {
-			filled = count + 1
-		}
-		if count < width {
-			cells[count], waiting = cell, append(waiting, count)
-		}
-	}
-	switch r.cells, r.waiting = cells, waiting; {
+	switch count, filled, width := len(r.cells), filledWidth(r.cells), len(t.Names); {
 	case filled == 0 || row == t.Header: // files that were joined repeat their header
 		return nil, nil
 	case filled > width || count < width:
 		return nil, fmt.Errorf("the row has %d %s, and the header %d", count, plural(count, "field"), width)
 	}
-	for _, i := range waiting {
-		if values[i], err = r.cell(cells[i], i, l.kinds[i]); err != nil {
-			return nil, inField(l.shape.Names[i], err)
-		}
+	if r.cells = r.cells[:len(t.Names)]; r.last != nil {
+		return r.last, nil
 	}
-	e.Shape, e.Values = l.shape, values
-	return l, nil
-}
-
-// readEvident reads cells from row[at:] into values[count:], for as long as each is plainly
-// a number or a word, and returns where it has come to in both. It keeps the cells of floats alone.
-func (t *table) readEvident(row string, at int, kinds []kind, values []event.Value, cells []string, count int) (int, int) {
-	separator := t.Separator
-	for ; count < len(kinds) && at < len(row) && kinds[count] == guessed && row[at] != separator && !isDigit(separator); count++ {
-		end, first := at, row[at]
-		if first > '9' && first < minusSign[0] {
-			for end < len(row) && row[end] != separator {
-				end++
-			}
-			if last := row[end-1]; last <= ' ' || last|0x20 == 'e' && end-at <= len("false") {
-				break
-			}
-			values[count] = event.Text(row[at:end])
-		} else if end += leadingNumber(&values[count], row[at:], t.decimalMark(count)); end < len(row) && row[end] != separator {
-			break
-		} else if values[count].Kind() == event.KindFloat {
-			cells[count] = row[at:end]
-		}
-		at = end + 1
-	}
-	return at, count
+	return r.layoutOf(t.Names), nil
 }
 
 // decimalMark returns a column's mark if that is settled, and is not the separator.

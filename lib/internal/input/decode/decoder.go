@@ -108,14 +108,14 @@ func (d *Decoder) Read() ([]event.Event, error) {
 			return nil, d.drain()
 		}
 	}
-	if cap(d.events) == 0 { // growing by steps would leave several times as much behind, for each input
-		width := max(len(d.records.fields()), 1)
-		count := min(batchValues/(1+width), strings.Count(d.scanner.text, "\n")) + 1
-		d.events, d.records.values = make([]event.Event, 0, count), make([]event.Value, 0, count*width)
-	}
+	d.reserve(batchValues)
 	for d.size < batchValues {
-		if len(d.block.steps) > 0 && d.adopt() {
-			continue
+		if d.agreed+1 < len(d.block.steps) {
+			if d.adopt() {
+				continue
+			}
+		} else if err := d.addRows(batchValues, nil); err != nil || d.size >= batchValues {
+			return d.events, err
 		}
 		if more, err := d.step(); err != nil {
 			return d.events, err
@@ -124,6 +124,15 @@ func (d *Decoder) Read() ([]event.Event, error) {
 		}
 	}
 	return d.events, nil
+}
+
+// reserve makes room for a first batch of at most that size, since growing by steps would leave several times as much behind.
+func (d *Decoder) reserve(size int) {
+	if cap(d.events) == 0 {
+		width := max(len(d.records.fields()), 1)
+		count := min(size/(1+width), strings.Count(d.scanner.text, "\n")*9/8) + 2
+		d.events, d.records.values = make([]event.Event, 0, count), make([]event.Value, 0, count*width)
+	}
 }
 
 // step decodes one record, and reports whether a whole one was at hand.
@@ -227,7 +236,7 @@ func (d *Decoder) add(record string, line uint64) error {
 		}
 		record = repair(record)
 	}
-	if record == "" || record[0] <= ' ' && strings.Trim(record, " \t\r\x00\x1a") == "" {
+	if isBlank(record) {
 		return nil
 	}
 	events := append(d.events, event.Event{})
@@ -244,6 +253,10 @@ func (d *Decoder) add(record string, line uint64) error {
 		r.noteFields(e)
 	}
 	return nil
+}
+
+func isBlank(record string) bool {
+	return record == "" || record[0] <= ' ' && strings.Trim(record, " \t\r\x00\x1a") == ""
 }
 
 func (d *Decoder) unreadable(record string, line uint64, cause error) error {

@@ -63,7 +63,7 @@ func (r *records) parse(format, record string, e *event.Event) (l *layout, err e
 	r.cells = r.cells[:0]
 	switch format {
 	case CSV:
-		return r.parseRow(record, e)
+		l, err = r.parseRow(record)
 	case JSONLines, JSONArray:
 		return r.parseObject(record, e)
 	case Logfmt:

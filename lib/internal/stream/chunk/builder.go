@@ -47,15 +47,52 @@ func (b *Builder) TextSize() int { return len(b.chunk.Text) + len(b.text) }
 
 // Add copies events into the chunk.
 func (b *Builder) Add(events []event.Event) {
-	for i := range events {
-		e := &events[i]
-		columns, index := b.Row(e.Seq, e.Time, e.Shape)
+	for len(events) > 0 {
+		n := 1
+		for n < len(events) && events[n].Shape == events[0].Shape {
+			n++
+		}
+		columns, index := b.rows(events[:n])
 		for j := range columns {
-			if column := &columns[j]; index < len(column.Kinds) {
-				b.Set(column, index, &e.Values[j])
+			if column := &columns[j]; len(column.Kinds) > 0 {
+				b.fill(column.Kinds[index:][:n], column.Bits[index:][:n], events[:n], j)
 			}
 		}
+		events = events[n:]
 	}
+}
+
+// rows is Row for several events of one shape, and returns the index of the first.
+func (b *Builder) rows(events []event.Event) (columns []Column, index int) {
+	_, index = b.Row(events[0].Seq, events[0].Time, events[0].Shape)
+	c, g, rest := &b.chunk, &b.chunk.Groups[b.last], events[1:]
+	for index+len(events) > b.room[b.last] {
+		b.widen(g)
+	}
+	row, group := c.Len(), b.last
+	seqs, times, places, rows := extend(&c.Seqs, len(rest)), extend(&c.Times, len(rest)), extend(&c.Places, len(rest)), extend(&g.Rows, len(rest))
+	for i := range rest {
+		seqs[i], times[i], places[i], rows[i] = rest[i].Seq, rest[i].Time, Place{group, int32(index + 1 + i)}, int32(row+i)
+	}
+	return g.Columns, index
+}
+
+// extend lengthens a list by n, and returns the new part.
+func extend[T any](list *[]T, n int) []T {
+	*list = slices.Grow(*list, n)[:len(*list)+n]
+	return (*list)[len(*list)-n:][:n]
+}
+
+// fill copies one field of events into part of a column.
+func (b *Builder) fill(kinds []event.Kind, bits []uint64, events []event.Event, field int) {
+	text, start := b.text, len(b.chunk.Text)
+	for i := range events {
+		v := &events[i].Values[field]
+		if kinds[i], bits[i] = v.Kind(), uint64(v.Int()); HasText(v.Kind()) {
+			bits[i], text = Span(start+len(text), len(v.Text())), append(text, v.Text()...)
+		}
+	}
+	b.text = text
 }
 
 // Set copies a value into a column that Row returned.
