@@ -24,10 +24,31 @@ var (
 	ErrCutOff = frame.ErrCutOff
 )
 
-// Header describes an event stream: its Fields if they are known up front, its
-// Zone and Speed, whether it is Finite, and the Input and OpenFrom of a source that
-// can resume. docs/stream-format.md says what each means. The zero Header is a good one.
-type Header = codec.Header
+// Header describes an event stream. The zero Header is a good one.
+type Header struct {
+	// Fields lists every field that any event has, if that is known up
+	// front. A rule that names another is then refused before any work.
+	Fields []string `json:"fields,omitempty"`
+
+	// Zone is the time zone of hour() and of printed times: an IANA name, or
+	// an offset such as "+05:30". Empty means UTC.
+	Zone string `json:"zone,omitempty"`
+
+	// Speed says that the events are paced at so many times real time.
+	Speed float64 `json:"speed,omitempty"`
+
+	// Finite says that the input is all at hand, so that no reader waits for
+	// a match in real time. Output may then be cut by its content alone.
+	Finite bool `json:"finite,omitempty"`
+
+	// Input identifies the input of a source that can resume, so that a
+	// checkpoint of another input is refused.
+	Input string `json:"input,omitempty"`
+
+	// OpenFrom is set on a resumed stream, from the checkpoint. Events with
+	// a lower Seq are sent only for rules to look back at, and open no window.
+	OpenFrom uint64 `json:"open_from,omitempty"`
+}
 
 // Reader reads an event stream.
 type Reader struct{ batches codec.Batches }

@@ -58,30 +58,17 @@ func (d *Decoder) addRows(size int, steps *[]step) error {
 // proved to be a row: r.waiting starts with their indexes, and r.cells has their text, as it has that of floats.
 func (r *records) cutRow(text string, kinds []kind, values []event.Value) (length, waiting int) {
 	t, at := r.state.Table, 0
-	for i := range values {
-		if at+8 > len(text) {
-			return 0, 0
+	for i := 0; i < len(values); i++ {
+		if at < len(text) && text[at] != '"' {
+			if at, i = r.readEvident(text, at, values, i); i == len(values) {
+				break
+			}
 		}
 		stop := t.Separator
-		if i == len(values)-1 {
+		if at == len(text) {
+			return 0, 0
+		} else if i == len(values)-1 {
 			stop = '\n'
-		}
-		first := word(text[at:]) ^ 0x3030303030303030
-		if byte(first) <= 9 && kinds[i] == guessed {
-			// Up to eight digits are read at once, which spares a jump for each that the data would mispredict.
-			span := bits.TrailingZeros64((first+0x7676767676767676|first)&0x8080808080808080) &^ 7
-			end, n := at+span/8, eightDigits(first<<(-span&63))
-			for ; end < len(text) && isDigit(text[end]); end++ {
-				n = n*10 + uint64(text[end]-'0')
-			}
-			if end < len(text) && text[end] == stop && end-at <= 18 && (byte(first) != 0 || span == 8) {
-				values[i], at = event.Int(int64(n)), end+1
-				continue
-			}
-			if size := leadingNumber(&values[i], text[at:], t.decimalMark(i)); size > 0 && at+size < len(text) && text[at+size] == stop {
-				r.cells[i], at = text[at:at+size], at+size+1
-				continue
-			}
 		}
 		var cell string
 		if text[at] == '"' {
@@ -102,7 +89,7 @@ func (r *records) cutRow(text string, kinds []kind, values []event.Value) (lengt
 		}
 		if at == len(text) || text[at] != stop {
 			return 0, 0
-		} else if at++; kinds[i] == guessed && isWord(cell) {
+		} else if at++; kinds[i] == guessed && (isWord(cell) || startsWithYear(cell)) {
 			values[i] = event.Text(cell)
 		} else {
 			r.cells[i], r.waiting[waiting] = cell, i
@@ -112,9 +99,61 @@ func (r *records) cutRow(text string, kinds []kind, values []event.Value) (lengt
 	return at - 1, waiting
 }
 
+// readEvident reads cells from text[at:] into values[i:] for as long as each is plainly a number or a word,
+// and returns where it has come to in both. It calls nothing, and so keeps its state in registers.
+func (r *records) readEvident(text string, at int, values []event.Value, i int) (int, int) {
+	const safeDigits, exactDigits = 18, len(powersOfTen)
+	separator := r.state.Table.Separator
+	for ; i < len(values) && at+8 <= len(text) && r.last.kinds[i] == guessed; i++ {
+		rest, stop := text[at:], separator
+		if i == len(values)-1 {
+			stop = '\n'
+		}
+		first, size := word(rest)^0x3030303030303030, 0
+		if byte(first) > 9 {
+			for size < len(rest) && rest[size] != separator && rest[size] != '\n' {
+				size++
+			}
+			if size == len(rest) || rest[size] != stop || !isWord(rest[:size]) || rest[size-1] <= ' ' {
+				break
+			}
+			values[i], at = event.Text(rest[:size]), at+size+1
+			continue
+		}
+		// Up to eight digits are read at once, which spares a jump for each that the data would mispredict.
+		span := bits.TrailingZeros64((first+0x7676767676767676|first)&0x8080808080808080) &^ 7
+		n := int64(eightDigits(first << (-span & 63)))
+		for size = span >> 3; size < len(rest) && isDigit(rest[size]); size++ {
+			n = n*10 + int64(rest[size]-'0')
+		}
+		if size == len(rest) || size > safeDigits || byte(first) == 0 && size > 1 {
+			break
+		} else if rest[size] == stop {
+			values[i], at = event.Int(n), at+size+1
+			continue
+		} else if m := r.state.Table.decimalMark(i); m == noMark || rest[size] != m {
+			break
+		}
+		decimals := 0
+		for size++; size < len(rest) && isDigit(rest[size]); size++ {
+			n, decimals = n*10+int64(rest[size]-'0'), decimals+1
+		}
+		if size == len(rest) || rest[size] != stop || decimals == 0 || size-1 > exactDigits {
+			break
+		}
+		values[i], r.cells[i], at = event.Float(float64(n)/powersOfTen[decimals]), rest[:size], at+size+1
+	}
+	return at, i
+}
+
 // isWord reports, quickly, whether a cell is sure to be neither a number nor a boolean.
 func isWord(cell string) bool {
 	return cell != "" && cell[0] > '9' && cell[0] != minusSign[0] && (len(cell) > len("false") || cell[len(cell)-1]|0x20 != 'e')
+}
+
+// startsWithYear reports whether a cell starts as an ISO date does, and so is no number.
+func startsWithYear(cell string) bool {
+	return len(cell) > 4 && cell[4] == '-' && cell[0] != '0' && digits(cell[:4])
 }
 
 // eightDigits returns the number whose digits are the bytes of w, the first lowest. It sums pairs, then fours, then all.

@@ -157,7 +157,7 @@ func (c content) openStream(r io.Reader, position json.RawMessage) (Input, error
 	if err != nil {
 		return nil, err
 	}
-	header := reader.Header()
+	header := wire.Header(reader.Header())
 	return skipTo(position, &saved{content: c, reader: &codec.Batches{Reader: reader}, messages: decode.NewMessages(c.name, c.options), header: &header})
 }
 

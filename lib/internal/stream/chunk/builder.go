@@ -55,7 +55,7 @@ func (b *Builder) Add(events []event.Event) {
 		columns, index := b.rows(events[:n])
 		for j := range columns {
 			if column := &columns[j]; len(column.Kinds) > 0 {
-				b.fill(column.Kinds[index:][:n], column.Bits[index:][:n], events[:n], j)
+				b.fill(column.Kinds[index:], column.Bits[index:], events[:n], j)
 			}
 		}
 		events = events[n:]
@@ -85,11 +85,16 @@ func extend[T any](list *[]T, n int) []T {
 
 // fill copies one field of events into part of a column.
 func (b *Builder) fill(kinds []event.Kind, bits []uint64, events []event.Event, field int) {
-	text, start := b.text, len(b.chunk.Text)
-	for i := range events {
+	kinds, bits, texts := kinds[:len(events)], bits[:len(events)], false
+	for i := range events { // with no call in it, this loop keeps its state in registers
 		v := &events[i].Values[field]
-		if kinds[i], bits[i] = v.Kind(), uint64(v.Int()); HasText(v.Kind()) {
-			bits[i], text = Span(start+len(text), len(v.Text())), append(text, v.Text()...)
+		kinds[i], bits[i], texts = v.Kind(), uint64(v.Int()), texts || HasText(v.Kind())
+	}
+	text, start := b.text, len(b.chunk.Text)
+	for i := 0; texts && i < len(events); i++ {
+		if HasText(kinds[i]) {
+			value := events[i].Values[field].Text()
+			bits[i], text = Span(start+len(text), len(value)), append(text, value...)
 		}
 	}
 	b.text = text

@@ -12,30 +12,15 @@ import (
 // ErrStopped ends a stream whose source was interrupted.
 var ErrStopped = errors.New("the stream was stopped")
 
-// Header describes an event stream. The zero Header is a good one.
-type Header struct {
-	// Fields lists every field that any event has, if that is known up
-	// front. A rule that names another is then refused before any work.
-	Fields []string `json:"fields,omitempty"`
-
-	// Zone is the time zone of hour() and of printed times: an IANA name, or
-	// an offset such as "+05:30". Empty means UTC.
-	Zone string `json:"zone,omitempty"`
-
-	// Speed says that the events are paced at so many times real time.
-	Speed float64 `json:"speed,omitempty"`
-
-	// Finite says that the input is all at hand, so that no reader waits for
-	// a match in real time. Output may then be cut by its content alone.
-	Finite bool `json:"finite,omitempty"`
-
-	// Input identifies the input of a source that can resume, so that a
-	// checkpoint of another input is refused.
-	Input string `json:"input,omitempty"`
-
-	// OpenFrom is set on a resumed stream, from the checkpoint. Events with
-	// a lower Seq are sent only for rules to look back at, and open no window.
-	OpenFrom uint64 `json:"open_from,omitempty"`
+// Header has the fields of wire.Header, which says what they mean. The struct has no name,
+// so that a value of either type may stand for the other, and the compiler keeps the two alike.
+type Header = struct {
+	Fields   []string `json:"fields,omitempty"`
+	Zone     string   `json:"zone,omitempty"`
+	Speed    float64  `json:"speed,omitempty"`
+	Finite   bool     `json:"finite,omitempty"`
+	Input    string   `json:"input,omitempty"`
+	OpenFrom uint64   `json:"open_from,omitempty"`
 }
 
 type head struct {
