@@ -147,6 +147,7 @@ func textOptions(c *cli.Context) (*decode.Options, error) {
 	if err != nil {
 		return nil, err
 	}
+	text.Inputs = c.NArg()
 	text.Live, text.Warn = c.Bool("follow") || c.IsSet("listen") || c.IsSet("idle") || flags.ArrivalTime, command.Warn
 	return text, nil
 }

@@ -131,8 +131,8 @@ func (d *Decoder) here() step {
 	return step{offset: int32(d.state.Offset), line: int32(d.state.Line), last: d.state.Clock.Last}
 }
 
-// adopt takes events from the block at hand, as far as its decoder agrees with d, and reports whether it took any.
-func (d *Decoder) adopt() bool {
+// adopt takes events from the block at hand, as far as its decoder agrees with d and the batch stays within limit, and reports whether it took any.
+func (d *Decoder) adopt(limit int) bool {
 	b, offset := d.block, int32(len(d.block.text)-len(d.scanner.text))
 	for d.agreed < len(b.steps) && b.steps[d.agreed].offset < offset {
 		d.agreed++
@@ -150,7 +150,7 @@ func (d *Decoder) adopt() bool {
 	}
 	first, end := d.agreed+1, d.agreed+1
 	var guessed, own *event.Shape
-	for size := d.size; end < len(b.steps) && size < batchValues && !b.steps[end].afterGap; end++ {
+	for size := d.size; end < len(b.steps) && size < limit && !b.steps[end].afterGap; end++ {
 		e := &theirs[end]
 		if unseen := d.records.unseen; len(unseen) > 0 && slices.ContainsFunc(unseen, func(f Field) bool { return f.In(e) }) {
 			break // d must learn of the field itself

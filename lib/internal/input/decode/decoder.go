@@ -13,6 +13,12 @@ import (
 // batchValues bounds what one Read gives, so that it stays in the processor's cache.
 const batchValues = 2048
 
+// batchSize is batchValues, or less where so many inputs each hold a batch that memory would suffer.
+func (o *Options) batchSize() int {
+	const least, inAll = 128, 128 * batchValues
+	return min(batchValues, max(least, inAll/max(o.Inputs, 1)))
+}
+
 // State is where a decoder stands and all that it has learned. A new decoder
 // with this state, on the input from Offset, goes on exactly as the old one would.
 type State struct {
@@ -108,13 +114,14 @@ func (d *Decoder) Read() ([]event.Event, error) {
 			return nil, d.drain()
 		}
 	}
-	d.reserve(batchValues)
-	for d.size < batchValues {
+	limit := d.records.options.batchSize()
+	d.reserve(limit)
+	for d.size < limit {
 		if d.agreed+1 < len(d.block.steps) {
-			if d.adopt() {
+			if d.adopt(limit) {
 				continue
 			}
-		} else if err := d.addRows(batchValues, nil); err != nil || d.size >= batchValues {
+		} else if err := d.addRows(limit, nil); err != nil || d.size >= limit {
 			return d.events, err
 		}
 		if more, err := d.step(); err != nil {

@@ -61,6 +61,7 @@ type Options struct {
 	Now  func() time.Time              // for records that leave their time or year to the reader
 	Warn func(format string, a ...any) // hears of guesses that may be wrong
 
+	Inputs int     // how many are read side by side, if that is known
 	Fields []Field // all that are read later, or nil if any may be
 
 	// Narrowed hears of an input that is a stream for some rules alone, and may refuse it.

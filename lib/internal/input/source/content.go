@@ -16,7 +16,11 @@ import (
 	"github.com/cep/cep/lib/wire"
 )
 
-const bufferSize = 64 << 10
+// A file is read in whole blocks, which bypass its buffer. That buffer is small, since there may be thousands of files.
+const (
+	bufferSize     = 64 << 10
+	fileBufferSize = 4 << 10
+)
 
 // content is a source of bytes that may be text or a saved stream, compressed or not.
 type content struct {
@@ -41,12 +45,16 @@ func (c content) open(position json.RawMessage) (input Input, err error) {
 }
 
 func (c content) recognise(position json.RawMessage) (Input, error) {
-	raw := bufio.NewReaderSize(c.bytes, bufferSize)
+	size := bufferSize
+	if c.prompt {
+		size = fileBufferSize
+	}
+	raw := bufio.NewReaderSize(c.bytes, size)
 	unpacked, err := frame.Unpack(raw)
 	if err != nil {
 		return nil, err
 	}
-	plain := bufio.NewReaderSize(unpacked, bufferSize) // raw itself, if it was not packed
+	plain := bufio.NewReaderSize(unpacked, size) // raw itself, if it was not packed
 	if frame.Sniff(plain) || c.options.From == decode.Stream {
 		return c.openStream(plain, position)
 	}
