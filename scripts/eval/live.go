@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/cep/cep/scripts/page"
 )
 
 // pipeline is a source, and the flags of the splitter after it.
@@ -56,7 +58,7 @@ func fidelityOnTrades() error {
 
 // simulateLive sets runs on eight operators beside the simulations of their traces.
 func simulateLive(name string, pipelines ...pipeline) error {
-	t := table{{"run", "scheduler", "copies, live", "simulated", "off by", "p99 ms, live", "simulated", "off by"}}
+	t := page.Table{{"run", "scheduler", "copies, live", "simulated", "off by", "p99 ms, live", "simulated", "off by"}}
 	for _, p := range pipelines {
 		for _, scheduler := range []string{"auto", "model --alpha 0.1"} {
 			live, err := p.run("-n 8 --scheduler " + scheduler)
@@ -68,17 +70,17 @@ func simulateLive(name string, pipelines ...pipeline) error {
 				return err
 			}
 			sim := runs[0]
-			t.add(p.name, "`"+scheduler+"`",
+			t.Add(p.name, "`"+scheduler+"`",
 				fmt.Sprintf("%.2f", live.Copies), fmt.Sprintf("%.2f", sim.Copies), fmt.Sprintf("%+.0f%%", 100*(sim.Copies/live.Copies-1)),
 				fmt.Sprintf("%.1f", live.P99), fmt.Sprintf("%.1f", sim.P99), fmt.Sprintf("%+.0f%%", 100*(sim.P99/live.P99-1)))
 		}
 	}
-	return t.write(name)
+	return t.Write(evaluation, name)
 }
 
 func surge() error {
 	p := emulated(setting{"faces-surge", 1.5}, "20m", 15)
-	t := table{{p.name, "copies per event", "fewer than round-robin", "over the bound", "p99, ms", "peak, ms"}}
+	t := page.Table{{p.name, "copies per event", "fewer than round-robin", "over the bound", "p99, ms", "peak, ms"}}
 	var most float64
 	for _, scheduler := range []string{"round-robin", "auto"} {
 		r, err := p.run("-n 8 --scheduler " + scheduler)
@@ -88,16 +90,16 @@ func surge() error {
 		if scheduler == "round-robin" {
 			most = r.Copies
 		}
-		t.add(scheduler, fmt.Sprintf("%.2f", r.Copies), percent(1-r.Copies/most), percent(r.Over), fmt.Sprintf("%.0f", r.P99), fmt.Sprintf("%.0f", r.Peak))
+		t.Add(scheduler, fmt.Sprintf("%.2f", r.Copies), percent(1-r.Copies/most), percent(r.Over), fmt.Sprintf("%.0f", r.P99), fmt.Sprintf("%.0f", r.Peak))
 	}
-	return t.write("surge")
+	return t.Write(evaluation, "surge")
 }
 
 func speedUp() error {
 	if err := buildFunction(); err != nil {
 		return err
 	}
-	t := table{{"cost of a call", "instances", "seconds on one", "on those", "times as fast", "copies per event"}}
+	t := page.Table{{"cost of a call", "instances", "seconds on one", "on those", "times as fast", "copies per event"}}
 	for _, c := range []struct {
 		name, flag string
 		instances  int
@@ -113,10 +115,10 @@ func speedUp() error {
 			}
 			seconds[i] = time.Since(began).Seconds()
 		}
-		t.add(c.name, fmt.Sprint(c.instances), fmt.Sprintf("%.1f", seconds[0]), fmt.Sprintf("%.1f", seconds[1]),
+		t.Add(c.name, fmt.Sprint(c.instances), fmt.Sprintf("%.1f", seconds[0]), fmt.Sprintf("%.1f", seconds[1]),
 			fmt.Sprintf("%.2f", seconds[0]/seconds[1]), fmt.Sprintf("%.2f", r.Copies))
 	}
-	return t.write("speed-up")
+	return t.Write(evaluation, "speed-up")
 }
 
 var advice = regexp.MustCompile(`about (\d+) would keep it`)
@@ -128,7 +130,7 @@ func overload() error {
 	if err != nil {
 		return err
 	}
-	t := table{{p.name, "over the bound", "warnings", "instances asked for", "output"}}
+	t := page.Table{{p.name, "over the bound", "warnings", "instances asked for", "output"}}
 	for i, n := 0, "1"; i < 2; i++ {
 		r, err := p.run("-n " + n)
 		if err != nil {
@@ -148,7 +150,7 @@ func overload() error {
 		} else if i == 0 {
 			return fmt.Errorf("the splitter asked for no instances, and said %q", said)
 		}
-		t.add(row...)
+		t.Add(row...)
 	}
-	return t.write("overload")
+	return t.Write(evaluation, "overload")
 }

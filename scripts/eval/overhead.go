@@ -9,6 +9,8 @@ import (
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
+
+	"github.com/cep/cep/scripts/page"
 )
 
 var benchmarkLine = regexp.MustCompile(`(?m)^Benchmark(\S+?)(?:-\d+)?\s+\d+\s+([\d.]+) ns/op`)
@@ -31,7 +33,7 @@ func overhead() error {
 		}
 		return slices.Sorted(slices.Values(all[name]))[len(all[name])/2]
 	}
-	t := table{{"", "nanoseconds"}}
+	t := page.Table{{"", "nanoseconds"}}
 	for _, row := range [][2]string{
 		{"`model`: a decision, with 8 bins", "ModelDecision/bins=8"},
 		{"`model`: the statistics of an event, their share of the binning included", "ModelUpdate/bins=8"},
@@ -40,7 +42,7 @@ func overhead() error {
 		{"`auto`: the same with windows that are only their openers", "AutoDecision/movable"},
 		{"`auto` without `--latency`: all its calls for an event that opens a window", "Throughput"},
 	} {
-		t.add(row[0], fmt.Sprintf("%.0f", median(row[1])))
+		t.Add(row[0], fmt.Sprintf("%.0f", median(row[1])))
 	}
 	bins := []float64{2, 8, 32, 128}
 	var plots []*plot.Plot
@@ -57,7 +59,7 @@ func overhead() error {
 	if err != nil {
 		return err
 	}
-	if err := t.write("overhead"); err != nil {
+	if err := t.Write(evaluation, "overhead"); err != nil {
 		return err
 	}
 	return save("overhead", 180, plots)

@@ -6,7 +6,6 @@ import (
 	"image/color"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -16,35 +15,7 @@ import (
 	"gonum.org/v1/plot/vg/vgsvg"
 )
 
-const page = "docs/evaluation.md"
-
-// table is rows of cells, the first of them the header.
-type table [][]string
-
-func (t *table) add(cells ...string) { *t = append(*t, cells) }
-
-// write puts the table between the page's marks <!-- name --> and <!-- end -->.
-func (t table) write(name string) error {
-	var text strings.Builder
-	for i, row := range t {
-		fmt.Fprintf(&text, "| %s |\n", strings.Join(row, " | "))
-		if i == 0 {
-			fmt.Fprintf(&text, "|---%s|\n", strings.Repeat("|--:", len(row)-1))
-		}
-	}
-	fmt.Print(text.String())
-	old, err := os.ReadFile(page)
-	if err != nil {
-		return err
-	}
-	mark := "<!-- " + name + " -->\n"
-	before, rest, begun := strings.Cut(string(old), mark)
-	_, after, ended := strings.Cut(rest, "<!-- end -->")
-	if !begun || !ended {
-		return fmt.Errorf("%s has no place for the table %s", page, name)
-	}
-	return os.WriteFile(page, []byte(before+mark+text.String()+"<!-- end -->"+after), 0o644)
-}
+const evaluation = "docs/evaluation.md"
 
 var (
 	blue   = color.RGBA{0, 114, 178, 255}
@@ -101,5 +72,5 @@ func save(name string, rowHeight vg.Length, rows ...[]*plot.Plot) error {
 		return err
 	}
 	portable := bytes.ReplaceAll(svg.Bytes(), []byte("Liberation Sans"), []byte("Liberation Sans,Arial,sans-serif"))
-	return os.WriteFile(filepath.Join(filepath.Dir(page), "plots", name+".svg"), portable, 0o644)
+	return os.WriteFile(filepath.Join(filepath.Dir(evaluation), "plots", name+".svg"), portable, 0o644)
 }

@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
+
+	"github.com/cep/cep/scripts/page"
 )
 
 // gains sets the model's Γ⁻ and Γ⁺ beside the measured ones, by the number of bins.
@@ -18,7 +20,7 @@ func gains() error {
 		Mean struct{ Predicted, Measured pair } `json:"mean_batch"`
 	}
 	bins := []float64{1, 2, 4, 8, 16, 32}
-	t := table{{"seconds", "measured", "1 bin", "2", "4", "8", "16", "32"}}
+	t := page.Table{{"seconds", "measured", "1 bin", "2", "4", "8", "16", "32"}}
 	var growths, reliefs []*plot.Plot
 	for _, batch := range []string{"traffic --batch 200", "faces --batch 8"} {
 		var growth, relief plotter.XYs
@@ -37,7 +39,7 @@ func gains() error {
 			for _, point := range predicted {
 				row = append(row, fmt.Sprintf("%.1f", point.Y))
 			}
-			t.add(row...)
+			t.Add(row...)
 			p := newPlot(drawn+", "+batch, "bins", "seconds")
 			p.X.Scale, p.X.Tick.Marker, p.Legend.Top = plot.LogScale{}, ticksAt(bins...), measured < 0
 			addLine(p, "predicted", blue, predicted)
@@ -47,7 +49,7 @@ func gains() error {
 		}
 		growths, reliefs = append(growths, show("Γ⁻", "Γ−", growth, measured.Growth)), append(reliefs, show("Γ⁺", "Γ+", relief, measured.Relief))
 	}
-	if err := t.write("gains"); err != nil {
+	if err := t.Write(evaluation, "gains"); err != nil {
 		return err
 	}
 	return save("gains", 170, growths, reliefs)
@@ -57,7 +59,7 @@ func gains() error {
 func alpha() error {
 	values := []float64{0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1}
 	copies, peaks := newPlot("Communication", "α", "copies per event"), newPlot("Latency", "α", "peak ÷ bound")
-	t := table{{"α"}}
+	t := page.Table{{"α"}}
 	for _, a := range values {
 		t[0] = append(t[0], fmt.Sprint(a))
 	}
@@ -72,7 +74,7 @@ func alpha() error {
 			r := runs["model"]
 			row, sent, peak = append(row, r.cell()), append(sent, plotter.XY{X: a, Y: r.Copies}), append(peak, plotter.XY{X: a, Y: r.Peak / 1000 / s.bound})
 		}
-		t.add(row...)
+		t.Add(row...)
 		colour := []color.Color{blue, green, amber}[i]
 		addLine(copies, s.String(), colour, sent)
 		addLine(peaks, "", colour, peak)
@@ -80,7 +82,7 @@ func alpha() error {
 	addLevel(peaks, "", 1)
 	copies.Y.Min, copies.Y.Tick.Marker = 0, ticksAt(0, 1, 2, 3, 4, 5, 6, 7, 8)
 	peaks.Y.Scale, peaks.Y.Tick.Marker = plot.LogScale{}, ticksAt(0.5, 1, 2, 5, 10, 20, 50)
-	if err := t.write("alpha"); err != nil {
+	if err := t.Write(evaluation, "alpha"); err != nil {
 		return err
 	}
 	return save("alpha", 230, []*plot.Plot{copies, peaks})

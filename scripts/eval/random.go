@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/cep/cep/scripts/page"
 )
 
 // auto was tuned on the seeds of the workload random below 1000, and on none from here on.
@@ -67,16 +69,16 @@ func random() error {
 		return fmt.Sprintf(format+" (seed %d)", of(d), d.seed)
 	}
 	toRoundRobin := func(d drawn) float64 { return d.auto.Copies / d.roundRobin.Copies }
-	t := table{{fmt.Sprint(len(all), " random workloads"), "auto"}}
-	t.add("at most 0.01% of the copies over the bound, and a peak of at most 1.25 times it", fmt.Sprint(count(all, drawn.keepsBound)))
-	t.add("of those, with no more copies than round-robin", fmt.Sprint(count(all, drawn.holds)))
-	t.add("the highest peak ÷ bound", worst(func(d drawn) float64 { return d.auto.Peak / 1000 }, "%.2f"))
-	t.add("the most over the bound", worst(func(d drawn) float64 { return 100 * d.auto.Over }, "%.2f%%"))
-	t.add("copies ÷ clairvoyant's, geometric mean", mean(drawn.ratio))
-	t.add("copies ÷ clairvoyant's, at worst", worst(drawn.ratio, "%.2f"))
-	t.add("copies ÷ round-robin's, geometric mean", mean(toRoundRobin))
-	t.add("copies ÷ round-robin's, at worst", worst(toRoundRobin, "%.2f"))
-	return t.write("random")
+	t := page.Table{{fmt.Sprint(len(all), " random workloads"), "auto"}}
+	t.Add("at most 0.01% of the copies over the bound, and a peak of at most 1.25 times it", fmt.Sprint(count(all, drawn.keepsBound)))
+	t.Add("of those, with no more copies than round-robin", fmt.Sprint(count(all, drawn.holds)))
+	t.Add("the highest peak ÷ bound", worst(func(d drawn) float64 { return d.auto.Peak / 1000 }, "%.2f"))
+	t.Add("the most over the bound", worst(func(d drawn) float64 { return 100 * d.auto.Over }, "%.2f%%"))
+	t.Add("copies ÷ clairvoyant's, geometric mean", mean(drawn.ratio))
+	t.Add("copies ÷ clairvoyant's, at worst", worst(drawn.ratio, "%.2f"))
+	t.Add("copies ÷ round-robin's, geometric mean", mean(toRoundRobin))
+	t.Add("copies ÷ round-robin's, at worst", worst(toRoundRobin, "%.2f"))
+	return t.Write(evaluation, "random")
 }
 
 // plans holds cep-model plan to a search that leaves out no number of instances.
@@ -114,9 +116,9 @@ func plans() error {
 			autoNear++
 		}
 	}
-	t := table{{fmt.Sprint("the first ", len(all), " of those"), "workloads"}}
-	t.add("`plan` gives the least number on which `auto` or round-robin keeps the bound", fmt.Sprint(exact))
-	t.add("it is within one of that", fmt.Sprint(near))
-	t.add("`auto` itself keeps the bound with at most one instance more", fmt.Sprint(autoNear))
-	return t.write("plan")
+	t := page.Table{{fmt.Sprint("the first ", len(all), " of those"), "workloads"}}
+	t.Add("`plan` gives the least number on which `auto` or round-robin keeps the bound", fmt.Sprint(exact))
+	t.Add("it is within one of that", fmt.Sprint(near))
+	t.Add("`auto` itself keeps the bound with at most one instance more", fmt.Sprint(autoNear))
+	return t.Write(evaluation, "plan")
 }

@@ -9,6 +9,8 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
+
+	"github.com/cep/cep/scripts/page"
 )
 
 var settings = []setting{
@@ -57,7 +59,7 @@ func compare(s setting) (outcome, error) {
 }
 
 func reference() error {
-	paper := table{{"workload, bound", "round-robin", "best fixed batch", "reactive", "model, heuristic α", "α from fit", "model, that α", "its worst seed", "fewer than round-robin"}}
+	paper := page.Table{{"workload, bound", "round-robin", "best fixed batch", "reactive", "model, heuristic α", "α from fit", "model, that α", "its worst seed", "fewer than round-robin"}}
 	auto := newAutoTable()
 	var outcomes []outcome
 	for _, s := range settings {
@@ -69,15 +71,15 @@ func reference() error {
 		if best, some := o.runs["best batch"]; some {
 			batch = fmt.Sprintf("%.2f (of %s)", best.Copies, strings.TrimPrefix(best.Scheduler, "batch:"))
 		}
-		paper.add(s.String(), o.runs["round-robin"].cell(), batch, o.runs["reactive"].cell(), o.runs["model"].cell(),
+		paper.Add(s.String(), o.runs["round-robin"].cell(), batch, o.runs["reactive"].cell(), o.runs["model"].cell(),
 			o.alpha, o.runs["fitted"].cell(), percent(o.runs["fitted"].worstOver), percent(1-o.runs["fitted"].Copies/o.runs["round-robin"].Copies))
 		auto.add(s.String(), s.bound, o.runs)
 		outcomes = append(outcomes, o)
 	}
-	if err := paper.write("paper"); err != nil {
+	if err := paper.Write(evaluation, "paper"); err != nil {
 		return err
 	}
-	if err := auto.withMean().write("auto"); err != nil {
+	if err := auto.withMean().Write(evaluation, "auto"); err != nil {
 		return err
 	}
 	return save("copies", 270, []*plot.Plot{copiesPlot(outcomes)})
@@ -85,22 +87,22 @@ func reference() error {
 
 // autoTable holds auto to clairvoyant.
 type autoTable struct {
-	table
-	logs float64
+	table page.Table
+	logs  float64
 }
 
 func newAutoTable() *autoTable {
-	return &autoTable{table: table{{"workload, bound", "auto", "over the bound, at worst", "peak ÷ bound", "clairvoyant", "auto ÷ clairvoyant", "round-robin"}}}
+	return &autoTable{table: page.Table{{"workload, bound", "auto", "over the bound, at worst", "peak ÷ bound", "clairvoyant", "auto ÷ clairvoyant", "round-robin"}}}
 }
 
 func (t *autoTable) add(name string, bound float64, runs map[string]stats) {
 	auto, ratio := runs["auto"], runs["auto"].Copies/runs["clairvoyant"].Copies
 	t.logs += math.Log(ratio)
-	t.table.add(name, fmt.Sprintf("%.2f", auto.Copies), percent(max(auto.Over, auto.worstOver)), fmt.Sprintf("%.2f", auto.Peak/1000/bound),
+	t.table.Add(name, fmt.Sprintf("%.2f", auto.Copies), percent(max(auto.Over, auto.worstOver)), fmt.Sprintf("%.2f", auto.Peak/1000/bound),
 		runs["clairvoyant"].cell(), fmt.Sprintf("%.2f", ratio), runs["round-robin"].cell())
 }
 
-func (t *autoTable) withMean() table {
+func (t *autoTable) withMean() page.Table {
 	return append(t.table, []string{"geometric mean", "", "", "", "", fmt.Sprintf("%.3f", math.Exp(t.logs/float64(len(t.table)-1))), ""})
 }
 
@@ -148,7 +150,7 @@ func harder() error {
 		}
 		slow.add(s.String(), s.bound, runs)
 	}
-	if err := slow.withMean().write("slow"); err != nil {
+	if err := slow.withMean().Write(evaluation, "slow"); err != nil {
 		return err
 	}
 	hot := setting{"hot-key", 1}
@@ -156,12 +158,12 @@ func harder() error {
 	if err != nil {
 		return err
 	}
-	keys := table{{hot.String(), "copies per event", "of the 999 other keys", "over the bound, at worst", "peak ÷ bound"}}
+	keys := page.Table{{hot.String(), "copies per event", "of the 999 other keys", "over the bound, at worst", "peak ÷ bound"}}
 	for _, name := range yardsticks {
 		r := runs[name]
-		keys.add(name, fmt.Sprintf("%.2f", r.Copies), fmt.Sprintf("%.3f", r.OtherKeys), percent(r.worstOver), fmt.Sprintf("%.2f", r.Peak/1000/hot.bound))
+		keys.Add(name, fmt.Sprintf("%.2f", r.Copies), fmt.Sprintf("%.3f", r.OtherKeys), percent(r.worstOver), fmt.Sprintf("%.2f", r.Peak/1000/hot.bound))
 	}
-	return keys.write("hot-key")
+	return keys.Write(evaluation, "hot-key")
 }
 
 func bursts() error {
@@ -181,5 +183,5 @@ func bursts() error {
 			t.add(fmt.Sprintf("%s, %g s", form.name, bound), bound, runs)
 		}
 	}
-	return t.write("trades")
+	return t.table.Write(evaluation, "trades")
 }
