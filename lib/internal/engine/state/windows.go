@@ -3,6 +3,7 @@ package state
 import (
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/cep/cep/lib/event"
 	"github.com/cep/cep/lib/internal/engine/match"
@@ -32,8 +33,13 @@ func All(m match.Matcher) Parts {
 func SaveWindows(plan *rule.Plan, m match.Matcher, parts Parts) []byte {
 	var body []byte
 	for partition, chosen := range parts {
-		if _, open := m.Summary(partition); !open {
+		summary, open := m.Summary(partition)
+		if !open {
 			continue
+		}
+		// Growing a long body by append's small steps would copy it five times over. Saved windows take about an eighth of their memory.
+		if likely := int(summary.Bytes/8) + 256; chosen == nil && cap(body)-len(body) < likely {
+			body = slices.Grow(body, max(len(body), likely))
 		}
 		if longer, windows, _ := m.Save(AppendKey(body, m.Key(partition)), partition, chosen); windows > 0 {
 			body = longer
